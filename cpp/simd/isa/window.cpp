@@ -1,0 +1,124 @@
+#include "simd/isa/tile.h"
+#include "simd/window_routines.h"
+
+namespace tensorrill::simd::TENSORRILL_ISA {
+namespace {
+
+enum class Reduction : uint8_t { kWeightedSum, kMax, kAverage };
+
+// The taps of one window, along one axis, that fall inside the image.
+struct Taps {
+  int64_t first;
+  int64_t count;
+  int64_t input;  // What the first of them reads.
+};
+
+Taps taps_inside(const WindowAxis& axis, int64_t output) {
+  const int64_t start = output * axis.stride - axis.padding;
+  const auto taps_before = [&](int64_t limit) {
+    const int64_t distance = max<int64_t>(limit - start, 0);
+    return min(axis.taps, axis.dilation == 1 ? distance : (distance + axis.dilation - 1) / axis.dilation);
+  };
+  const int64_t first = taps_before(0);
+  const int64_t count = taps_before(axis.input) - first;
+  return count == 0 ? Taps{} : Taps{first, count, start + first * axis.dilation};
+}
+
+// Neighbouring outputs whose windows have the same taps inside the image.
+template <class T>
+struct Stretch {
+  const T* in;
+  const T* weights;
+  int64_t y_taps;
+  int64_t x_taps;
+  int64_t position;
+};
+
+template <class T, Reduction Kind, int Pixels>
+TENSORRILL_INLINE void reduce_tile(const WindowPass<T>& p, const Stretch<T>& s, int64_t channel,
+                                   int64_t lanes) {
+  const int64_t pixel_step = p.x.stride * p.channels;
+  const int64_t x_step = p.x.dilation * p.channels;
+  const int64_t y_step = p.y.dilation * p.x.input * p.channels;
+  Tile<T, Pixels, 1> tile;
+  tile.fill(Kind == Reduction::kMax ? -__builtin_inf() : 0);
+  for (int64_t y = 0; y < s.y_taps; ++y) {
+    for (int64_t x = 0; x < s.x_taps; ++x) {
+      const T* in = s.in + y * y_step + x * x_step + channel;
+      Vec<T> weight{};
+      if constexpr (Kind == Reduction::kWeightedSum) {
+        weight = load_some(s.weights + (y * p.x.taps + x) * p.channels + channel, lanes);
+      }
+      TENSORRILL_UNROLL
+      for (int i = 0; i < Pixels; ++i) {
+        const Vec<T> value = load_some(in + i * pixel_step, lanes);
+        Vec<T>& result = tile.values[i][0];
+        if constexpr (Kind == Reduction::kWeightedSum) result += value * weight;
+        if constexpr (Kind == Reduction::kMax) result = max(value, result);
+        if constexpr (Kind == Reduction::kAverage) result += value;
+      }
+    }
+  }
+  if constexpr (Kind == Reduction::kAverage) {
+    tile.update([count = static_cast<T>(s.y_taps * s.x_taps)](Vec<T> sum) { return sum / count; });
+  }
+  if constexpr (Kind == Reduction::kWeightedSum) {
+    tile.finish(p.epilogue, p.out, s.position + channel, channel, p.channels, lanes);
+  } else {
+    tile.write(p.out + s.position + channel, p.channels, lanes);
+  }
+}
+
+// Both structures are copied, so that the compiler knows that no store changes them.
+template <class T, Reduction Kind, int Pixels>
+__attribute__((noinline)) void reduce_pixels(const WindowPass<T>& pass, const Stretch<T>& stretch) {
+  const WindowPass<T> p = pass;
+  const Stretch<T> s = stretch;
+  int64_t channel = 0;
+  for (; channel + kLanes<T> <= p.channels; channel += kLanes<T>) {
+    reduce_tile<T, Kind, Pixels>(p, s, channel, kLanes<T>);
+  }
+  if (channel < p.channels) reduce_tile<T, Kind, Pixels>(p, s, channel, p.channels - channel);
+}
+
+template <class T, Reduction Kind>
+void reduce_lines(const WindowPass<T>& p, int64_t begin, int64_t end) {
+  constexpr int kPixels = 4;
+  const int64_t reach = (p.x.taps - 1) * p.x.dilation - p.x.padding;
+  for (int64_t line = begin; line < end; ++line) {
+    const Taps y = taps_inside(p.y, line % p.y.output);
+    const T* in = p.in + (line / p.y.output * p.y.input + y.input) * p.x.input * p.channels;
+    for (int64_t column = 0; column < p.x.output;) {
+      const Taps x = taps_inside(p.x, column);
+      const Stretch<T> stretch = {
+          .in = in + x.input * p.channels,
+          .weights = p.weights ? p.weights + (y.first * p.x.taps + x.first) * p.channels : nullptr,
+          .y_taps = y.count,
+          .x_taps = x.count,
+          .position = (line * p.x.output + column) * p.channels,
+      };
+      const int64_t last = column + kPixels - 1;
+      if (x.count == p.x.taps && last < p.x.output && last * p.x.stride + reach < p.x.input) {
+        reduce_pixels<T, Kind, kPixels>(p, stretch);
+        column += kPixels;
+      } else {
+        reduce_pixels<T, Kind, 1>(p, stretch);
+        column += 1;
+      }
+    }
+  }
+}
+
+template <class T>
+constexpr WindowRoutines<T> kRoutines = {
+    .depthwise = reduce_lines<T, Reduction::kWeightedSum>,
+    .max_pool = reduce_lines<T, Reduction::kMax>,
+    .average_pool = reduce_lines<T, Reduction::kAverage>,
+};
+
+}  // namespace
+
+const WindowRoutines<float> kFloatWindowRoutines = kRoutines<float>;
+const WindowRoutines<double> kDoubleWindowRoutines = kRoutines<double>;
+
+}  // namespace tensorrill::simd::TENSORRILL_ISA

@@ -1,0 +1,64 @@
+// The inner loops of matrix products and convolutions. `Gemm` drives them.
+#pragma once
+
+#include <cstdint>
+
+#include "simd/epilogue.h"
+#include "simd/isa.h"
+
+namespace tensorrill::simd {
+
+// Consecutive elements of a row of the left operand. A matrix row is one run; a convolution's patch has one
+// for each row of the filter.
+struct Run {
+  int64_t offset;
+  int64_t length;
+};
+
+// The product of some rows with one panel, which is a few columns of the weights.
+template <class T>
+struct PanelProduct {
+  const T* const* rows;
+  int64_t row_count;
+  const Run* runs;
+  int64_t run_count;
+  const T* weights;
+  int64_t weight_stride;
+  const T* upcoming;  // Weights to bring into the cache meanwhile.
+  int64_t columns;
+  T* out;
+  int64_t out_stride;
+  bool accumulate;  // Adds to `out` before the epilogue.
+  Epilogue<T> epilogue;
+};
+
+template <class T>
+struct MatrixRoutines {
+  int lanes;
+  int tile_rows;    // Row counts that are multiples of this run fastest.
+  int panel_width;  // The most columns that `multiply` takes.
+  int dot_width;    // The most columns that `dot` takes.
+
+  // Vectorised across columns. Each row of the panel is readable up to a whole number of vectors.
+  void (*multiply)(const PanelProduct<T>&);
+  // Vectorised along the runs, for very few columns. The panel is transposed: each column is contiguous.
+  void (*dot)(const PanelProduct<T>&);
+  // Both read `rows` by `columns` elements. `copy` fills each row with zeros up to a whole number of vectors.
+  void (*copy)(const T* from, int64_t from_stride, int64_t rows, int64_t columns, T* to, int64_t to_stride);
+  void (*transpose)(const T* from, int64_t from_stride, int64_t rows, int64_t columns, T* to,
+                    int64_t to_stride);
+};
+
+TENSORRILL_PER_ISA(extern const MatrixRoutines<float> kFloatMatrixRoutines;
+                   extern const MatrixRoutines<double> kDoubleMatrixRoutines)
+
+template <class T>
+const MatrixRoutines<T>& matrix_routines() {
+  if constexpr (sizeof(T) == sizeof(float)) {
+    return TENSORRILL_ACTIVE(kFloatMatrixRoutines);
+  } else {
+    return TENSORRILL_ACTIVE(kDoubleMatrixRoutines);
+  }
+}
+
+}  // namespace tensorrill::simd

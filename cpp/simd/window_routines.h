@@ -1,0 +1,54 @@
+// Depthwise convolution and pooling: a window slides over an NHWC image and each channel keeps to itself.
+#pragma once
+
+#include <cstdint>
+
+#include "simd/epilogue.h"
+#include "simd/isa.h"
+
+namespace tensorrill::simd {
+
+// How a window moves along one axis. Tap t of output i reads input i * stride + t * dilation - padding.
+struct WindowAxis {
+  int64_t input;
+  int64_t output;
+  int64_t taps;
+  int64_t stride;
+  int64_t dilation;
+  int64_t padding;
+};
+
+template <class T>
+struct WindowPass {
+  WindowAxis y;
+  WindowAxis x;
+  int64_t channels;
+  const T* in;
+  T* out;
+  const T* weights = nullptr;  // [y.taps, x.taps, channels]; these two are for `depthwise` only.
+  Epilogue<T> epilogue = {};
+};
+
+// Each computes output lines [begin, end), counted through the whole batch. Taps outside the image are
+// skipped.
+template <class T>
+struct WindowRoutines {
+  using Routine = void (*)(const WindowPass<T>&, int64_t begin, int64_t end);
+  Routine depthwise;
+  Routine max_pool;
+  Routine average_pool;
+};
+
+TENSORRILL_PER_ISA(extern const WindowRoutines<float> kFloatWindowRoutines;
+                   extern const WindowRoutines<double> kDoubleWindowRoutines)
+
+template <class T>
+const WindowRoutines<T>& window_routines() {
+  if constexpr (sizeof(T) == sizeof(float)) {
+    return TENSORRILL_ACTIVE(kFloatWindowRoutines);
+  } else {
+    return TENSORRILL_ACTIVE(kDoubleWindowRoutines);
+  }
+}
+
+}  // namespace tensorrill::simd
