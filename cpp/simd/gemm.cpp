@@ -3,17 +3,14 @@
 #include <algorithm>
 #include <array>
 
+#include "simd/blocks.h"
+
 namespace tensorrill::simd {
 namespace {
 
 // With these, a block of rows and two of weights (one in use, one arriving) fit in a second-level cache.
 constexpr int64_t kBlockDepthBytes = 2048;
 constexpr int64_t kMaxBlockRows = 96;
-// Blocks shrink to this many rows if there would otherwise be too few tasks to share out.
-constexpr int64_t kMinBlockRows = 24;
-constexpr int64_t kEnoughTasks = 8;
-
-int64_t ceil_div(int64_t a, int64_t b) { return (a + b - 1) / b; }
 
 // Dot products waste no lanes on missing columns, but pay for each partial vector and for adding up lanes.
 bool dot_is_faster(std::span<const Run> runs, int64_t depth, int64_t columns, int lanes) {
@@ -32,7 +29,8 @@ Gemm<T>::Gemm(const RowGrid& rows, std::span<const Run> runs, int64_t columns, i
   panel_width_ = layout_ == WeightLayout::kPanels ? routines_->panel_width : routines_->dot_width;
   panels_ = ceil_div(columns, panel_width_);
   split_depth(runs);
-  split_rows();
+  block_rows_ = rows_per_block(rows.size(), kMaxBlockRows, panels_, routines_->tile_rows(columns));
+  row_blocks_ = ceil_div(rows.size(), block_rows_);
 }
 
 template <class T>
@@ -60,18 +58,8 @@ void Gemm<T>::split_depth(std::span<const Run> runs) {
 }
 
 template <class T>
-void Gemm<T>::split_rows() {
-  const int64_t rows = rows_.size();
-  const int64_t for_sharing = std::min(ceil_div(kEnoughTasks, panels_), ceil_div(rows, kMinBlockRows));
-  const int64_t blocks = std::max(ceil_div(rows, kMaxBlockRows), for_sharing);
-  const int64_t tile_rows = padded(columns_) >= routines_->panel_width ? routines_->tile_rows : 8;
-  block_rows_ = ceil_div(ceil_div(rows, blocks), tile_rows) * tile_rows;
-  row_blocks_ = ceil_div(rows, block_rows_);
-}
-
-template <class T>
 int64_t Gemm<T>::padded(int64_t columns) const {
-  return (columns + routines_->lanes - 1) & -routines_->lanes;
+  return round_up(columns, routines_->lanes);
 }
 
 template <class T>
@@ -102,7 +90,7 @@ void Gemm<T>::pack(const T* weights, int64_t stride, bool transposed, T* packed,
 template <class T>
 bool Gemm<T>::reads_unpacked() const {
   if (layout_ == WeightLayout::kColumns) return columns_ == 1;
-  return padded(columns_) == columns_ && (panels_ == 1 || rows_.size() <= 2 * routines_->tile_rows);
+  return padded(columns_) == columns_ && (panels_ == 1 || rows_.size() <= 2 * kWideTileRows);
 }
 
 template <class T>

@@ -70,7 +70,6 @@ class Gemm {
   };
 
   void split_depth(std::span<const Run> runs);
-  void split_rows();
   int64_t padded(int64_t columns) const;
   void locate_rows(const T* left, int64_t first, int64_t count, const T** rows) const;
   void run_panel(const Operands& operands, const T* const* rows, int64_t first_row, int64_t row_count,

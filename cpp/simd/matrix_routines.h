@@ -8,6 +8,12 @@
 
 namespace tensorrill::simd {
 
+// The widest tile fills three quarters of the registers with sums. Narrower ones are taller, so that they too
+// have enough independent sums to hide the latency of a multiply-add.
+constexpr int kWideTileRows = 6;
+constexpr int kNarrowTileRows = 8;
+constexpr int kMaxPanelWidth = 64;
+
 // Consecutive elements of a row of the left operand. A matrix row is one run; a convolution's patch has one
 // for each row of the filter.
 struct Run {
@@ -35,7 +41,6 @@ struct PanelProduct {
 template <class T>
 struct MatrixRoutines {
   int lanes;
-  int tile_rows;    // Row counts that are multiples of this run fastest.
   int panel_width;  // The most columns that `multiply` takes.
   int dot_width;    // The most columns that `dot` takes.
 
@@ -47,6 +52,11 @@ struct MatrixRoutines {
   void (*copy)(const T* from, int64_t from_stride, int64_t rows, int64_t columns, T* to, int64_t to_stride);
   void (*transpose)(const T* from, int64_t from_stride, int64_t rows, int64_t columns, T* to,
                     int64_t to_stride);
+
+  // Row counts that are multiples of this run fastest.
+  int tile_rows(int64_t columns) const {
+    return columns > panel_width - lanes ? kWideTileRows : kNarrowTileRows;
+  }
 };
 
 TENSORRILL_PER_ISA(extern const MatrixRoutines<float> kFloatMatrixRoutines;

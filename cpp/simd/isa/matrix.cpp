@@ -6,11 +6,8 @@
 namespace tensorrill::simd::TENSORRILL_ISA {
 namespace {
 
-// The widest tile fills three quarters of the registers with sums. Narrower ones are taller, so that they too
-// have enough independent sums to hide the latency of a multiply-add.
 constexpr int kPanelVectors = kVectorRegisters / 8;
-constexpr int kWideTileRows = 6;
-constexpr int kNarrowTileRows = 8;
+static_assert(kPanelVectors * kLanes<float> <= kMaxPanelWidth);
 
 template <class T, int Rows, int Vectors>
 __attribute__((noinline)) void multiply_tile(const PanelProduct<T>& p, int64_t first_row,
@@ -196,7 +193,6 @@ void transpose(const T* from, int64_t from_stride, int64_t rows, int64_t columns
 template <class T>
 constexpr MatrixRoutines<T> kRoutines = {
     .lanes = kLanes<T>,
-    .tile_rows = kWideTileRows,
     .panel_width = kPanelVectors * kLanes<T>,
     .dot_width = kDotColumns<T>,
     .multiply = multiply<T>,

@@ -1,0 +1,26 @@
+// How products are cut into blocks.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+namespace tensorrill::simd {
+
+constexpr int64_t ceil_div(int64_t a, int64_t b) { return (a + b - 1) / b; }
+
+constexpr int64_t round_up(int64_t value, int64_t power_of_two) {
+  return (value + power_of_two - 1) & -power_of_two;
+}
+
+// The size of nearly equal blocks of whole tiles. Large blocks, up to `most` rows (a multiple of
+// `tile_rows`), reuse weights best; but they shrink while blocks times panels would give too few tasks to
+// share out.
+constexpr int64_t rows_per_block(int64_t rows, int64_t most, int64_t panels, int64_t tile_rows) {
+  constexpr int64_t kEnoughTasks = 4;
+  constexpr int64_t kFewestRows = 24;
+  const int64_t for_sharing = std::min(ceil_div(kEnoughTasks, panels), ceil_div(rows, kFewestRows));
+  const int64_t blocks = std::max(ceil_div(rows, most), for_sharing);
+  return ceil_div(ceil_div(rows, blocks), tile_rows) * tile_rows;
+}
+
+}  // namespace tensorrill::simd
