@@ -1,0 +1,64 @@
+#include "device/kernel.h"
+
+#include <algorithm>
+
+namespace tensorrill {
+
+PrepareContext::PrepareContext(const Op& op, const Attrs& attrs, std::span<const ValueInfo* const> inputs,
+                               std::span<const ValueInfo> outputs, const KernelSite& site)
+    : NodeContext(op, attrs, inputs), outputs_(outputs), site_(site) {
+  prepared_.outputs.resize(outputs.size());
+  prepared_.cycles = -1;
+  for (int i = 0; i < num_outputs(); ++i) {
+    if (!output_shape(i).is_defined()) provide_output(i);
+  }
+}
+
+const Tensor& PrepareContext::input_value(int i) const {
+  const Tensor& value = consult(i).value;
+  if (!value) throw ValueNotKnownYet();
+  return value;
+}
+
+const Tensor* PrepareContext::constant(int i) const {
+  return input(i).value && !site_.inputs_are_live ? &input(i).value : nullptr;
+}
+
+bool PrepareContext::is_persistent(int i) const {
+  return i < std::ssize(site_.persistent_inputs) && site_.persistent_inputs[i];
+}
+
+void PrepareContext::view_input(int input_index, int output_index, size_t byte_offset) {
+  prepared_.outputs[output_index] = {OutputSource::Kind::kView, input_index, byte_offset};
+}
+
+const Epilogue& PrepareContext::epilogue() const {
+  static constexpr Epilogue kNone;
+  return site_.fusion != nullptr ? site_.fusion->epilogue : kNone;
+}
+
+Prepared PrepareContext::finish(Step step) {
+  if (!step) {
+    prepared_.cycles = 0;
+  } else if (prepared_.cycles < 0) {
+    prepared_.cycles = 1;
+    for (int i = 0; i < num_inputs(); ++i) prepared_.cycles += static_cast<double>(input_shape(i).size());
+    for (const ValueInfo& output : outputs_) {
+      if (output.shape.is_defined()) prepared_.cycles += static_cast<double>(output.shape.size());
+    }
+  }
+  prepared_.step = std::move(step);
+  return std::move(prepared_);
+}
+
+Step prepare_view(PrepareContext& c) {
+  for (int i = 0; i < c.num_outputs(); ++i) c.view_input(i, i);
+  return {};
+}
+
+Prepare KernelTable::find(std::string_view op) const {
+  const auto found = kernels_.find(op);
+  return found == kernels_.end() ? nullptr : found->second;
+}
+
+}  // namespace tensorrill

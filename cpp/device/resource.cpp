@@ -1,0 +1,20 @@
+#include "device/resource.h"
+
+#include <mutex>
+
+namespace tensorrill {
+
+Resource& ResourceStore::find_or_create(const std::string& key,
+                                        FunctionRef<std::unique_ptr<Resource>()> make) {
+  const std::lock_guard lock(mutex_);
+  std::unique_ptr<Resource>& resource = resources_[key];
+  if (!resource) resource = make();
+  return *resource;
+}
+
+int ResourceStore::pin_to_device(const std::string& key, int device) {
+  const std::lock_guard lock(mutex_);
+  return devices_.try_emplace(key, device).first->second;
+}
+
+}  // namespace tensorrill

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "base/function_ref.h"
+#include "base/mutex.h"
+#include "base/text.h"
+
+namespace tensorrill {
+
+// State that outlives a run: a variable, a random counter. Concurrent runs share it.
+class Resource {
+ public:
+  virtual ~Resource() = default;
+};
+
+// A session's state. A resource lives as long as the store, so plans hold plain pointers.
+class ResourceStore {
+ public:
+  Resource& find_or_create(const std::string& key, FunctionRef<std::unique_ptr<Resource>()> make);
+  // The device on which the resource was first placed, which becomes `device` if there was none.
+  int pin_to_device(const std::string& key, int device);
+
+ private:
+  Mutex mutex_;
+  TextMap<std::unique_ptr<Resource>> resources_;
+  TextMap<int> devices_;
+};
+
+}  // namespace tensorrill

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "device/kernel.h"
+
+// One function per family of kernels, each in the file of that name. `cpu_kernels` calls them all.
+namespace tensorrill {
+
+void add_control_kernels(KernelTable& table);
+void add_state_kernels(KernelTable& table);
+
+}  // namespace tensorrill

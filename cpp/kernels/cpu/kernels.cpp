@@ -1,0 +1,18 @@
+#include "kernels/cpu/kernels.h"
+
+#include "kernels/cpu/families.h"
+
+namespace tensorrill {
+
+const KernelTable& cpu_kernels() {
+  // Never destroyed: other threads may still be running when the process exits.
+  static const KernelTable* const kernels = [] {
+    auto* table = new KernelTable;
+    add_control_kernels(*table);
+    add_state_kernels(*table);
+    return table;
+  }();
+  return *kernels;
+}
+
+}  // namespace tensorrill

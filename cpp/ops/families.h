@@ -1,0 +1,12 @@
+#pragma once
+
+#include "graph/infer_context.h"
+#include "graph/op_def.h"
+
+// One function per family of ops, each in the file of that name. `builtin_ops` calls them all.
+namespace tensorrill {
+
+void add_control_ops(OpTable& table);
+void add_state_ops(OpTable& table);
+
+}  // namespace tensorrill

@@ -1,0 +1,18 @@
+#include "ops/ops.h"
+
+#include "ops/families.h"
+
+namespace tensorrill {
+
+const OpTable& builtin_ops() {
+  // Never destroyed: other threads may still be running when the process exits.
+  static const OpTable* const ops = [] {
+    auto* table = new OpTable;
+    add_control_ops(*table);
+    add_state_ops(*table);
+    return table;
+  }();
+  return *ops;
+}
+
+}  // namespace tensorrill

@@ -1,0 +1,46 @@
+import importlib
+
+import pytest
+from oracle import Oracle, Recording
+
+
+def pytest_addoption(parser):
+    parser.addoption("--record", action="store_true", help="record TensorFlow 1.15's answers; see oracle.py")
+
+
+def pytest_configure(config):
+    if not config.getoption("--record"):
+        from hypothesis import settings
+
+        settings.register_profile("quick", max_examples=40, derandomize=True, deadline=None, database=None)
+        settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def tf(request):
+    return importlib.import_module("tensorflow" if request.config.getoption("--record") else "tensorrill")
+
+
+@pytest.fixture(autouse=True)
+def graph(tf):
+    with tf.Graph().as_default() as fresh:
+        yield fresh
+
+
+@pytest.fixture
+def session(tf, graph):
+    with tf.Session(graph=graph) as opened:
+        yield opened
+
+
+@pytest.fixture(scope="module")
+def recording(request):
+    answers = Recording(request.module.__name__)
+    yield answers
+    if request.config.getoption("--record"):
+        answers.save()
+
+
+@pytest.fixture
+def oracle(tf, recording, request):
+    return Oracle(tf, recording, request.node.name, request.config.getoption("--record"))
