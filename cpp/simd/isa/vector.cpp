@@ -1,0 +1,263 @@
+#include "simd/isa/vector_math.h"
+#include "simd/vector_routines.h"
+
+// The accumulator stays in registers only if every lambda that touches it is inlined.
+#define TENSORRILL_LAMBDA __attribute__((always_inline))
+
+namespace tensorrill::simd::TENSORRILL_ISA {
+namespace {
+
+// Enough to hide the cost of decoding an operation, and the latency of a polynomial.
+constexpr int kBlockVectors = 8;
+static_assert(kBlockVectors * kWidth <= kMaxBlock);
+
+// `Count` vectors of elements, from `position` on. Only a lone vector may have fewer `lanes` than kWidth.
+template <int Count>
+class Block {
+ public:
+  TENSORRILL_INLINE Block(const VectorProgram& program, int64_t position, int64_t lanes)
+      : program_(program), position_(position), lanes_(Count == 1 ? lanes : kWidth) {}
+
+  TENSORRILL_INLINE void run(float* out) {
+    const Operation* end = program_.end;
+    for (const Operation* operation = program_.begin; operation != end; ++operation) execute(*operation);
+    if (lanes_ < kWidth) return store_partial(out + position_, values_[0], lanes_);
+    store_all(out + position_);
+  }
+
+ private:
+  template <class Action>
+  static TENSORRILL_INLINE void for_each_vector(Action action) {
+#pragma GCC unroll 8
+    for (int64_t i = 0; i < Count; ++i) action(i);
+  }
+
+  TENSORRILL_INLINE void store_all(float* to) const {
+    for_each_vector([&](int64_t i) TENSORRILL_LAMBDA { store(to + i * kWidth, values_[i]); });
+  }
+
+  template <class Function>
+  TENSORRILL_INLINE void apply(Function function) {
+    for_each_vector([&](int64_t i) TENSORRILL_LAMBDA { values_[i] = function(values_[i]); });
+  }
+
+  template <Floats (*kFunction)(Floats)>
+  TENSORRILL_INLINE void apply() {
+    apply([](Floats a) TENSORRILL_LAMBDA { return kFunction(a); });
+  }
+
+  template <class Function>
+  TENSORRILL_INLINE void combine(const Operation& operation, Function function) {
+    const float* from = program_.sources[operation.source] + operation.offset;
+    if (operation.kind == OperandKind::kScalar) {
+      const Floats b = broadcast(*from);
+      return apply([&](Floats a) TENSORRILL_LAMBDA { return function(a, b); });
+    }
+    const bool is_array = operation.kind == OperandKind::kArray;
+    from += is_array ? position_ : 0;
+    if (lanes_ < kWidth && is_array) {
+      values_[0] = function(values_[0], load_partial(from, lanes_));
+      return;
+    }
+    for_each_vector([&](int64_t i)
+                        TENSORRILL_LAMBDA { values_[i] = function(values_[i], load(from + i * kWidth)); });
+  }
+
+  TENSORRILL_INLINE void call(const Operation& operation) {
+    float first[Count * kWidth];
+    float second[Count * kWidth];
+    store_all(first);
+    combine(operation, [](Floats, Floats b) { return b; });
+    store_all(second);
+    const void* arguments[] = {first, second};
+    program_.calls[operation.call](arguments, first, Count * lanes_, 0);
+    for_each_vector([&](int64_t i) TENSORRILL_LAMBDA { values_[i] = load(first + i * kWidth); });
+  }
+
+  TENSORRILL_INLINE void execute(const Operation& o) {
+    switch (o.opcode) {
+      case Opcode::kLoad: return combine(o, [](Floats, Floats b) { return b; });
+      case Opcode::kAdd: return combine(o, [](Floats a, Floats b) { return a + b; });
+      case Opcode::kSubtract: return combine(o, [](Floats a, Floats b) { return a - b; });
+      case Opcode::kSubtractFrom: return combine(o, [](Floats a, Floats b) { return b - a; });
+      case Opcode::kMultiply: return combine(o, [](Floats a, Floats b) { return a * b; });
+      case Opcode::kDivide: return combine(o, [](Floats a, Floats b) { return a / b; });
+      case Opcode::kDivideInto: return combine(o, [](Floats a, Floats b) { return b / a; });
+      case Opcode::kMaximum: return combine(o, [](Floats a, Floats b) { return maximum(a, b); });
+      case Opcode::kMinimum: return combine(o, [](Floats a, Floats b) { return minimum(a, b); });
+      case Opcode::kLeakyRelu: return combine(o, [](Floats a, Floats b) { return a > 0.0F ? a : a * b; });
+      case Opcode::kCall: return call(o);
+      case Opcode::kStore: return store_all(program_.temporaries + o.offset);
+      case Opcode::kNegate: return apply([](Floats a) { return -a; });
+      case Opcode::kAbs: return apply<abs>();
+      case Opcode::kSquare: return apply([](Floats a) { return a * a; });
+      case Opcode::kCube: return apply([](Floats a) { return a * a * a; });
+      case Opcode::kSqrt: return apply<sqrt>();
+      case Opcode::kRsqrt: return apply([](Floats a) { return 1.0F / sqrt(a); });
+      case Opcode::kFloor: return apply<floor>();
+      case Opcode::kExp: return apply<exp>();
+      case Opcode::kLog: return apply<log>();
+      case Opcode::kLog1p: return apply<log1p>();
+      case Opcode::kTanh: return apply<tanh>();
+      case Opcode::kSigmoid: return apply<sigmoid>();
+      case Opcode::kErf: return apply<erf>();
+      case Opcode::kSoftplus: return apply<softplus>();
+      case Opcode::kElu: return apply<elu>();
+      case Opcode::kSelu: return apply<selu>();
+      case Opcode::kRelu: return apply([](Floats a) { return max(Floats{}, a); });
+      case Opcode::kRelu6: return apply([](Floats a) { return min(broadcast(6.0F), max(Floats{}, a)); });
+      case Opcode::kSoftsign: return apply([](Floats a) { return a / (abs(a) + 1.0F); });
+    }
+    __builtin_unreachable();
+  }
+
+  const VectorProgram program_;
+  const int64_t position_;
+  const int64_t lanes_;
+  Floats values_[Count] = {};
+};
+
+void interpret(const VectorProgram& program, float* out, int64_t count) {
+  constexpr int64_t kBlock = int64_t{kBlockVectors} * kWidth;
+  int64_t position = 0;
+  for (; position + kBlock <= count; position += kBlock) {
+    Block<kBlockVectors>(program, position, kWidth).run(out);
+  }
+  for (; position < count; position += kWidth) {
+    Block<1>(program, position, min<int64_t>(count - position, kWidth)).run(out);
+  }
+}
+
+// Each way to combine has an identity, and works on scalars and vectors alike.
+struct Sum {
+  static constexpr float kIdentity = 0;
+  template <class V>
+  static TENSORRILL_INLINE V of(V a, V b) {
+    return a + b;
+  }
+};
+
+struct Max {
+  static constexpr float kIdentity = -kInfinity;
+  template <class V>
+  static TENSORRILL_INLINE V of(V a, V b) {
+    return maximum(a, b);
+  }
+};
+
+struct Min {
+  static constexpr float kIdentity = kInfinity;
+  template <class V>
+  static TENSORRILL_INLINE V of(V a, V b) {
+    return minimum(a, b);
+  }
+};
+
+template <class How, int Lanes = kWidth>
+TENSORRILL_INLINE float combine_lanes(Vec<float, Lanes> value) {
+  if constexpr (Lanes == 2) {
+    return How::of(value[0], value[1]);
+  } else {
+    struct Halves {
+      Vec<float, Lanes / 2> low, high;
+    };
+    const auto halves = bit_cast<Halves>(value);
+    return combine_lanes<How, Lanes / 2>(How::of(halves.low, halves.high));
+  }
+}
+
+TENSORRILL_INLINE Floats load_padded(const float* from, int64_t count, float padding) {
+  static constexpr int32_t kLaneNumbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+  return load(kLaneNumbers) < static_cast<int32_t>(count) ? load_partial(from, count) : broadcast(padding);
+}
+
+// Combines read(0) to read(count - 1) and `start`, in four interleaved chains.
+template <class How, class Read>
+TENSORRILL_INLINE Floats combine_vectors(Floats start, int64_t count, Read read) {
+  int64_t i = 0;
+  if (count >= 4) {
+    Floats chains[] = {read(0), read(1), read(2), read(3)};
+    for (i = 4; i + 4 <= count; i += 4) {
+      for (int k = 0; k < 4; ++k) chains[k] = How::of(chains[k], read(i + k));
+    }
+    start = How::of(start, How::of(How::of(chains[0], chains[1]), How::of(chains[2], chains[3])));
+  }
+  for (; i < count; ++i) start = How::of(start, read(i));
+  return start;
+}
+
+template <class How>
+TENSORRILL_INLINE float reduce_row(const float* in, int64_t length) {
+  const int64_t vectors = length / kWidth;
+  const Floats tail = load_padded(in + vectors * kWidth, length % kWidth, How::kIdentity);
+  return combine_lanes<How>(
+      combine_vectors<How>(tail, vectors, [=](int64_t i) { return load(in + i * kWidth); }));
+}
+
+template <class How>
+void reduce_rows(const float* in, int64_t rows, int64_t length, float* out) {
+  for (int64_t r = 0; r < rows; ++r) out[r] = reduce_row<How>(in + r * length, length);
+}
+
+template <class How>
+void reduce_columns(const float* in, int64_t rows, int64_t width, int64_t stride, float* out) {
+  // Taking only a few rows across at a time reads each of them in order, which prefetchers follow.
+  const int64_t band = width > int64_t{4} * kWidth ? 8 : rows;
+  for (int64_t top = 0; top < rows; top += band) {
+    const int64_t height = min(band, rows - top);
+    const auto reduce_band = [&](int64_t column, auto read) TENSORRILL_LAMBDA {
+      const float* first = in + top * stride + column;
+      const Floats start = top == 0 ? broadcast(How::kIdentity) : read(out + column);
+      return combine_vectors<How>(start, height, [=](int64_t r) { return read(first + r * stride); });
+    };
+    int64_t column = 0;
+    for (; column + kWidth <= width; column += kWidth) {
+      store(out + column, reduce_band(column, [](const float* from) { return load(from); }));
+    }
+    if (const int64_t rest = width - column; rest > 0) {
+      const auto read_rest = [=](const float* from) { return load_partial(from, rest); };
+      store_partial(out + column, reduce_band(column, read_rest), rest);
+    }
+  }
+}
+
+template <bool kLogarithm>
+void softmax_rows(const float* in, float* out, int64_t rows, int64_t length) {
+  constexpr int64_t kSummedAtOnce = int64_t{64} * kWidth;  // Bounds the rounding error of long rows.
+  const int64_t rest = length % kWidth;
+  const int64_t whole = length - rest;
+  for (int64_t r = 0; r < rows; ++r, in += length, out += length) {
+    const float largest = reduce_row<Max>(in, length);
+    const Floats shifted_tail = load_padded(in + whole, rest, -kInfinity) - largest;
+    const Floats tail = rest > 0 ? exp(shifted_tail) : Floats{};
+    Floats sums = tail;
+    for (int64_t begin = 0; begin < whole; begin += kSummedAtOnce) {
+      Floats part{};
+      for (int64_t i = begin; i < min(whole, begin + kSummedAtOnce); i += kWidth) {
+        const Floats shifted = load(in + i) - largest;
+        const Floats power = exp(shifted);
+        store(out + i, kLogarithm ? shifted : power);
+        part += power;
+      }
+      sums += part;
+    }
+    const Floats total = broadcast(combine_lanes<Sum>(sums));
+    const Floats norm = kLogarithm ? log(total) : 1.0F / total;
+    const auto normalize = [=](Floats x) { return kLogarithm ? x - norm : x * norm; };
+    for (int64_t i = 0; i < whole; i += kWidth) store(out + i, normalize(load(out + i)));
+    if (rest > 0) store_partial(out + whole, normalize(kLogarithm ? shifted_tail : tail), rest);
+  }
+}
+
+}  // namespace
+
+const VectorRoutines kVectorRoutines = {
+    .interpret = interpret,
+    .sum = {reduce_rows<Sum>, reduce_columns<Sum>},
+    .max = {reduce_rows<Max>, reduce_columns<Max>},
+    .min = {reduce_rows<Min>, reduce_columns<Min>},
+    .softmax = softmax_rows<false>,
+    .log_softmax = softmax_rows<true>,
+};
+
+}  // namespace tensorrill::simd::TENSORRILL_ISA

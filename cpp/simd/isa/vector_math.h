@@ -1,0 +1,156 @@
+// float32 functions of whole vectors. Each is within 3 ulp, and right at NaN, infinities and denormals.
+// The coefficients are minimax fits on the stated intervals.
+#pragma once
+
+#include "simd/isa/vec.h"
+
+namespace tensorrill::simd::TENSORRILL_ISA {
+namespace {
+
+using Floats = Vec<float>;
+using Ints = Vec<int32_t>;
+
+constexpr int kWidth = kLanes<float>;
+constexpr float kInfinity = __builtin_inff();
+// The first has few enough bits that its product with an exponent is exact.
+constexpr float kLn2High = 0x1.62e4p-1F;
+constexpr float kLn2Low = 1.42860677e-06F;
+
+// The coefficients run from the constant term upwards.
+template <class... Rest>
+TENSORRILL_INLINE Floats polynomial(Floats x, float first, Rest... rest) {
+  if constexpr (sizeof...(rest) == 0) {
+    return broadcast(first);
+  } else {
+    return polynomial(x, rest...) * x + first;
+  }
+}
+
+TENSORRILL_INLINE Floats abs(Floats x) { return bit_cast<Floats>(bit_cast<Ints>(x) & INT32_MAX); }
+
+// `magnitude` must not be negative.
+TENSORRILL_INLINE Floats with_sign_of(Floats x, Floats magnitude) {
+  return bit_cast<Floats>(bit_cast<Ints>(magnitude) | (bit_cast<Ints>(x) & INT32_MIN));
+}
+
+// Unlike `max` and `min`, these give NaN when either operand is.
+template <class V>
+TENSORRILL_INLINE V maximum(V a, V b) {
+  return a != a ? a : max(a, b);
+}
+
+template <class V>
+TENSORRILL_INLINE V minimum(V a, V b) {
+  return a != a ? a : min(a, b);
+}
+
+TENSORRILL_INLINE Floats sqrt(Floats x) {
+#if defined(__AVX512F__)
+  return _mm512_maskz_sqrt_ps(0xffff, x);  // The unmasked form draws a false warning from GCC 12.
+#elif defined(__AVX2__)
+  return _mm256_sqrt_ps(x);
+#else
+  return Floats{__builtin_sqrtf(x[0]), __builtin_sqrtf(x[1]), __builtin_sqrtf(x[2]), __builtin_sqrtf(x[3])};
+#endif
+}
+
+TENSORRILL_INLINE Floats floor(Floats x) {
+  const Floats nearest = with_sign_of(x, abs(x) + 0x1p23F - 0x1p23F);
+  const Floats below = nearest > x ? nearest - 1.0F : nearest;
+  return abs(x) < 0x1p23F ? below : x;
+}
+
+// exp(x) = 2^exponent * (1 + fraction), for |x| up to about 100.
+struct SplitExp {
+  Ints exponent;
+  Floats fraction;
+};
+
+TENSORRILL_INLINE SplitExp split_exp(Floats x) {
+  constexpr float kRounder = 0x1.8p23F;  // Adding it leaves the nearest integer in the low bits.
+  const Floats shifted = x * 1.44269504F + kRounder;
+  const Floats n = shifted - kRounder;
+  const Floats r = x - n * kLn2High - n * kLn2Low;  // In [-ln(2) / 2, ln(2) / 2].
+  const Floats tail = polynomial(r, 0.5F, 0.166665435F, 0.0416662842F, 0.00836647954F, 0.00139462436F);
+  return {bit_cast<Ints>(shifted) - bit_cast<int32_t>(kRounder), tail * (r * r) + r};
+}
+
+TENSORRILL_INLINE Floats power_of_two(Ints exponent) { return bit_cast<Floats>((exponent + 127) << 23); }
+
+TENSORRILL_INLINE Floats exp(Floats x) {
+  // Lanes that vanish skip the arithmetic, since underflow is very slow on some processors.
+  const auto vanishes = x < -104.0F;
+  const SplitExp split = split_exp(vanishes ? Floats{} : min(broadcast(89.0F), x));
+#if defined(__AVX512F__)
+  const Floats exponent = __builtin_convertvector(split.exponent, Floats);
+  const Floats result = _mm512_maskz_scalef_ps(0xffff, split.fraction + 1.0F, exponent);
+#else
+  const Ints half = split.exponent >> 1;  // One factor could reach neither denormals nor 2^128.
+  const Floats result = (split.fraction + 1.0F) * power_of_two(half) * power_of_two(split.exponent - half);
+#endif
+  return vanishes ? Floats{} : result;
+}
+
+// Only for |x| up to 80.
+TENSORRILL_INLINE Floats bounded_expm1(Floats x) {
+  const SplitExp split = split_exp(x);
+  const Floats scale = power_of_two(split.exponent);
+  return scale * split.fraction + (scale - 1.0F);
+}
+
+TENSORRILL_INLINE Floats log(Floats x) {
+  constexpr int32_t kSqrtHalf = __builtin_bit_cast(int32_t, 0.70710678F);
+  const auto is_denormal = x < 0x1p-126F;
+  const Ints bits = bit_cast<Ints>(is_denormal ? x * 0x1p23F : x);
+  const Ints exponent = (bits - kSqrtHalf) >> 23;
+  const Floats n = __builtin_convertvector(is_denormal ? exponent - 23 : exponent, Floats);
+  // x = 2^n * (1 + f), and log(1 + f) = 2 * atanh(s), whose series converges fast.
+  const Floats f = bit_cast<Floats>(bits - (exponent << 23)) - 1.0F;
+  const Floats s = f / (f + 2.0F);
+  const Floats z = s * s;
+  const Floats shortfall = f - z * polynomial(z, 2.0F / 3, 2.0F / 5, 2.0F / 7, 2.0F / 9);
+  const Floats result = f - s * shortfall + n * kLn2Low + n * kLn2High;
+  const Floats not_positive = x == 0.0F ? broadcast(-kInfinity) : broadcast(__builtin_nanf(""));
+  return x > 0.0F ? (x < kInfinity ? result : x) : not_positive;
+}
+
+TENSORRILL_INLINE Floats log1p(Floats x) {
+  const Floats sum = x + 1.0F;
+  const Floats lost = x - (sum - 1.0F);
+  const Floats correction = abs(lost) > 0.0F ? lost / sum : Floats{};
+  return sum == 1.0F ? x : log(sum) + correction;
+}
+
+TENSORRILL_INLINE Floats tanh(Floats x) {
+  const Floats bounded = min(broadcast(10.0F), abs(x));
+  const Floats grown = bounded_expm1(bounded + bounded);
+  return with_sign_of(x, grown / (grown + 2.0F));
+}
+
+TENSORRILL_INLINE Floats sigmoid(Floats x) {
+  const Floats decayed = exp(-abs(x));
+  return (x < 0.0F ? decayed : broadcast(1.0F)) / (decayed + 1.0F);
+}
+
+TENSORRILL_INLINE Floats erf(Floats x) {
+  const Floats size = min(broadcast(4.0F), abs(x));
+  // erf(x) / x - 1 on [0, 1], and log(erfc(x)) on [1, 4].
+  const Floats excess = polynomial(size * size, 0.128379166F, -0.37612626F, 0.112836003F, -0.0268544443F,
+                                   0.00518953521F, -0.000802083989F, 7.88911493e-05F);
+  const Floats log_rest = polynomial(size - 1.0F, -1.84960556F, -2.6389668F, -0.84311831F, -0.0415006913F,
+                                     0.00989090092F, -0.00182617025F, 0.000185576006F);
+  return with_sign_of(x, size >= 1.0F ? -bounded_expm1(log_rest) : size * excess + size);
+}
+
+TENSORRILL_INLINE Floats softplus(Floats x) { return max(Floats{}, x) + log1p(exp(-abs(x))); }
+
+TENSORRILL_INLINE Floats elu(Floats x) {
+  return x < 0.0F ? bounded_expm1(max(broadcast(-20.0F), min(Floats{}, x))) : x;
+}
+
+TENSORRILL_INLINE Floats selu(Floats x) {
+  return elu(x) * (x < 0.0F ? broadcast(1.75809934F) : broadcast(1.05070099F));
+}
+
+}  // namespace
+}  // namespace tensorrill::simd::TENSORRILL_ISA

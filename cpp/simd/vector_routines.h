@@ -1,0 +1,105 @@
+// Element-wise arithmetic, reductions and softmax. Nothing here needs aligned memory or reads past the end
+// of an array, and an element's result never depends on where in the array it stands.
+#pragma once
+
+#include <cstdint>
+
+#include "simd/isa.h"
+
+namespace tensorrill::simd {
+
+// Element-wise float32 work is a program for a machine with one register, the accumulator, which holds a
+// block of elements. Intermediate results of a chain thus never reach memory.
+enum class Opcode : uint8_t {
+  // These replace the accumulator `a` with a function of it and the operand `b`.
+  kLoad,
+  kAdd,
+  kSubtract,
+  kSubtractFrom,  // b - a
+  kMultiply,
+  kDivide,
+  kDivideInto,  // b / a
+  kMaximum,     // NaN if either is; likewise kMinimum.
+  kMinimum,
+  kLeakyRelu,  // With slope b.
+  kCall,       // calls[call](a, b), for functions that have no opcode.
+  // Writes the accumulator to the temporary at `offset`.
+  kStore,
+  // These have no operand.
+  kNegate,
+  kAbs,
+  kSquare,
+  kCube,
+  kSqrt,
+  kRsqrt,
+  kFloor,
+  kExp,
+  kLog,
+  kLog1p,
+  kTanh,
+  kSigmoid,
+  kErf,
+  kSoftplus,
+  kElu,
+  kSelu,
+  kRelu,
+  kRelu6,
+  kSoftsign,
+};
+
+enum class OperandKind : uint8_t {
+  kScalar,     // One value for all elements.
+  kArray,      // One value for each element of the run.
+  kTemporary,  // One value for each element of the current block.
+};
+
+// The operand starts at `sources[source] + offset`.
+struct Operation {
+  Opcode opcode = Opcode::kLoad;
+  OperandKind kind = OperandKind::kScalar;
+  uint16_t call = 0;
+  uint32_t source = 0;
+  uint32_t offset = 0;
+};
+
+// No instruction set's block is longer, so a temporary needs this many floats.
+inline constexpr int kMaxBlock = 128;
+
+// Computes `count` results from one contiguous array per argument. `out` may be one of those.
+using ElementLoop = void (*)(const void* const* arguments, void* out, int64_t count, float parameter);
+
+struct VectorProgram {
+  const Operation* begin;
+  const Operation* end;
+  const ElementLoop* calls;
+  const float* const* sources;
+  float* temporaries;  // Also among the sources.
+};
+
+// Neither accepts an empty run of elements to combine.
+template <class T>
+struct ReduceRoutines {
+  // out[r] combines the `length` elements of row r.
+  void (*rows)(const T* in, int64_t rows, int64_t length, T* out);
+  // out[c] combines in[r * stride + c] over all r, for c below `width`.
+  void (*columns)(const T* in, int64_t rows, int64_t width, int64_t stride, T* out);
+};
+
+struct VectorRoutines {
+  // Writes the accumulator's final value for each of `count` elements. `out` may be an array operand.
+  void (*interpret)(const VectorProgram& program, float* out, int64_t count);
+
+  ReduceRoutines<float> sum;
+  ReduceRoutines<float> max;  // NaN if any element is; likewise `min`.
+  ReduceRoutines<float> min;
+
+  // Each takes `rows` consecutive rows of `length` elements, at least one. `out` may be `in`.
+  void (*softmax)(const float* in, float* out, int64_t rows, int64_t length);
+  void (*log_softmax)(const float* in, float* out, int64_t rows, int64_t length);
+};
+
+TENSORRILL_PER_ISA(extern const VectorRoutines kVectorRoutines)
+
+inline const VectorRoutines& vector_routines() { return TENSORRILL_ACTIVE(kVectorRoutines); }
+
+}  // namespace tensorrill::simd
