@@ -1,0 +1,1 @@
+"""Graphs, tensors, scopes and sessions: what every op is built on."""

@@ -1,0 +1,83 @@
+"""The public namespaces: `tf`, `tf.nn` and the rest. They hold exported names and nothing else."""
+
+import os
+import sys
+from collections.abc import Callable
+from importlib import import_module
+from types import ModuleType
+from typing import Any, TypeVar
+
+_T = TypeVar("_T")
+_PACKAGE = "tensorrill"
+PACKAGE_FOLDER = os.path.dirname(os.path.dirname(__file__))
+
+
+class Namespace(ModuleType):
+    """A module of public names. A source package of the same name, such as `nn`, is turned into one."""
+
+    _prefix: str
+    _lazy: dict[str, Callable[[], Any]]
+
+    def __getattr__(self, name: str) -> Any:
+        if name == "__all__":
+            return [known for known in dir(self) if not known.startswith("_")]
+        if name not in self._lazy:
+            raise AttributeError(f"tensorrill does not provide {self._prefix}.{name}")
+        value = vars(self)[name] = self._lazy[name]()
+        return value
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        # An import binds each source module in its package, which would publish it or hide an export.
+        if not (isinstance(value, ModuleType) and value.__name__ == f"{self.__name__}.{name}"):
+            super().__setattr__(name, value)
+
+    def __dir__(self) -> list[str]:
+        return sorted({*vars(self), *self._lazy})
+
+
+def _adopt(module: Any, prefix: str) -> Namespace:
+    for name, value in list(vars(module).items()):
+        if isinstance(value, ModuleType):
+            delattr(module, name)
+    vars(module).update(_prefix=prefix, _lazy={})
+    module.__class__ = Namespace
+    return module
+
+
+_namespaces = {"": _adopt(sys.modules[_PACKAGE], "tf")}
+
+
+def namespace(path: str) -> Namespace:
+    """The namespace `tf.<path>`, made on first use."""
+    if path not in _namespaces:
+        name = f"{_PACKAGE}.{path}"
+        if os.path.exists(os.path.join(PACKAGE_FOLDER, *path.split("."), "__init__.py")):
+            module = import_module(name)
+        else:
+            module = sys.modules[name] = ModuleType(name)
+        _namespaces[path] = _adopt(module, f"tf.{path}")
+        export_value(module, path)
+    return _namespaces[path]
+
+
+def export_value(value: Any, *names: str) -> None:
+    for name in names:
+        path, _, last = name.rpartition(".")
+        vars(namespace(path))[last] = value
+
+
+def export_lazily(make: Callable[[], Any], *names: str) -> None:
+    """Exports what `make` returns. It is called when a name is first used."""
+    for name in names:
+        path, _, last = name.rpartition(".")
+        namespace(path)._lazy[last] = make
+
+
+def export(*names: str) -> Callable[[_T], _T]:
+    """Gives a function or class public names under `tf.`: `@export("add", "math.add")`."""
+
+    def publish(value: _T) -> _T:
+        export_value(value, *names)
+        return value
+
+    return publish

@@ -1,0 +1,57 @@
+"""Protocol buffer classes. They load on first use, because importing protobuf is slow."""
+
+import functools
+import os
+from typing import Any
+
+from tensorrill.framework.exports import PACKAGE_FOLDER, export_lazily
+
+_use_default_pool = False
+
+
+def share_with_other_packages() -> None:
+    """Uses protobuf's default pool, where other packages' `_pb2` modules look for TensorFlow's files.
+
+    It has no effect once a class is loaded, since messages from two pools do not mix.
+    """
+    global _use_default_pool
+    _use_default_pool = True
+
+
+@functools.cache
+def pool() -> Any:
+    from google.protobuf import descriptor_pb2, descriptor_pool
+
+    with open(os.path.join(PACKAGE_FOLDER, "descriptors.binpb"), "rb") as file:
+        described = descriptor_pb2.FileDescriptorSet.FromString(file.read())
+    result = descriptor_pool.Default() if _use_default_pool else descriptor_pool.DescriptorPool()
+    for proto_file in described.file:
+        result.AddSerializedFile(proto_file.SerializeToString())
+    return result
+
+
+@functools.cache
+def message_class(name: str) -> Any:
+    """The class of the message `tensorflow.<name>`."""
+    from google.protobuf import message_factory
+
+    descriptor = pool().FindMessageTypeByName(f"tensorflow.{name}")
+    result = message_factory.GetMessageClass(descriptor)
+    for nested in descriptor.nested_types:
+        setattr(result, nested.name, message_class(f"{name}.{nested.name}"))
+    return result
+
+
+for _name in (
+    "AttrValue",
+    "ConfigProto",
+    "GPUOptions",
+    "GraphDef",
+    "GraphOptions",
+    "NameAttrList",
+    "NodeDef",
+    "OptimizerOptions",
+    "RunMetadata",
+    "RunOptions",
+):
+    export_lazily(functools.partial(message_class, _name), _name)
