@@ -7,6 +7,12 @@
 namespace tensorrill {
 
 void add_control_ops(OpTable& table);
+void add_fill_ops(OpTable& table);
+void add_gather_ops(OpTable& table);
+void add_join_ops(OpTable& table);
+void add_rearrange_ops(OpTable& table);
+void add_shape_ops(OpTable& table);
+void add_slice_ops(OpTable& table);
 void add_state_ops(OpTable& table);
 
 }  // namespace tensorrill

@@ -9,6 +9,12 @@ const OpTable& builtin_ops() {
   static const OpTable* const ops = [] {
     auto* table = new OpTable;
     add_control_ops(*table);
+    add_fill_ops(*table);
+    add_gather_ops(*table);
+    add_join_ops(*table);
+    add_rearrange_ops(*table);
+    add_shape_ops(*table);
+    add_slice_ops(*table);
     add_state_ops(*table);
     return table;
   }();

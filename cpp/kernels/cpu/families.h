@@ -6,6 +6,12 @@
 namespace tensorrill {
 
 void add_control_kernels(KernelTable& table);
+void add_fill_kernels(KernelTable& table);
+void add_gather_kernels(KernelTable& table);
+void add_join_kernels(KernelTable& table);
+void add_rearrange_kernels(KernelTable& table);
+void add_shape_kernels(KernelTable& table);
+void add_slice_kernels(KernelTable& table);
 void add_state_kernels(KernelTable& table);
 
 }  // namespace tensorrill

@@ -9,6 +9,12 @@ const KernelTable& cpu_kernels() {
   static const KernelTable* const kernels = [] {
     auto* table = new KernelTable;
     add_control_kernels(*table);
+    add_fill_kernels(*table);
+    add_gather_kernels(*table);
+    add_join_kernels(*table);
+    add_rearrange_kernels(*table);
+    add_shape_kernels(*table);
+    add_slice_kernels(*table);
     add_state_kernels(*table);
     return table;
   }();

@@ -1,0 +1,220 @@
+// Kernels that pick elements by index or by value.
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <unordered_map>
+
+#include "kernels/cpu/families.h"
+#include "kernels/cpu/indices.h"
+#include "kernels/cpu/strided_copy.h"
+
+namespace tensorrill {
+namespace {
+
+Cost row_cost(const RowGather& gather) {
+  return Cost::per_item(2 + static_cast<double>(gather.row_bytes()) / 8);
+}
+
+Step prepare_gather(PrepareContext& c) {
+  const Shape& params = c.input_shape(0);
+  const Shape& indices = c.input_shape(1);
+  const int axis = c.num_inputs() > 2 ? normalize_axis(c.input_value(2).as_int(), params.rank()) : 0;
+  const int batch_dims = params.rank() + indices.rank() - 1 - c.output_shape(0).rank();
+  // Each table of `limit` rows is read at `picks` indices, which the tables of one batch entry share.
+  const int64_t tables_per_entry = params.size(batch_dims, axis);
+  const int64_t limit = params[axis];
+  const int64_t picks = indices.size(batch_dims, indices.rank());
+  const int64_t rows = c.output_shape(0).size() == 0 ? 0 : params.size(0, axis) * picks;
+  const RowGather gather(c.input_dtype(0), params.size(axis + 1, params.rank()));
+  request_index_scratch(c, 1);
+  c.set_cost({row_cost(gather).cycles * static_cast<double>(rows)});
+  return [=](const StepContext& s) {
+    const int64_t* chosen = read_indices_below(s, 1, limit, "indices").data();
+    s.parallel_for(rows, row_cost(gather), [&](int64_t begin, int64_t end) {
+      for (int64_t table = begin / picks; begin < end; ++table) {
+        const int64_t pick = begin - table * picks;
+        const int64_t count = std::min(picks - pick, end - begin);
+        const int64_t entry = batch_dims == 0 ? 0 : table / tables_per_entry;
+        gather(s.input(0) + table * limit * gather.row_bytes(), chosen + entry * picks + pick, count,
+               s.output(0) + begin * gather.row_bytes());
+        begin += count;
+      }
+    });
+  };
+}
+
+Step prepare_gather_nd(PrepareContext& c) {
+  const Shape& params = c.input_shape(0);
+  const RowGather gather(c.input_dtype(0),
+                         params.size(static_cast<int>(c.input_shape(1).back()), params.rank()));
+  request_index_scratch(c, 1);
+  c.set_cost({row_cost(gather).cycles * static_cast<double>(c.input_shape(1).outer_size())});
+  return [gather](const StepContext& s) {
+    const std::span<int64_t> rows = read_coordinates(s, 1, s.input_tensor(0).shape());
+    s.parallel_for(std::ssize(rows), row_cost(gather), [&](int64_t begin, int64_t end) {
+      gather(s.input(0), &rows[begin], end - begin, s.output(0) + begin * gather.row_bytes());
+    });
+  };
+}
+
+// Provides an output that holds the given rows of input 0.
+void output_rows(const StepContext& s, int output, const std::vector<int64_t>& rows, const Shape& row = {}) {
+  const RowGather gather(s.input_tensor(0).dtype(), row.size());
+  gather(s.input(0), rows.data(), std::ssize(rows),
+         s.allocate_output(output, concatenate({std::ssize(rows)}, row)));
+}
+
+Step prepare_dynamic_partition(PrepareContext& c) {
+  request_index_scratch(c, 1);
+  return [count = c.num_outputs(), row = c.output_shape(0).slice(1)](const StepContext& s) {
+    std::vector<std::vector<int64_t>> members(count);
+    int64_t next = 0;
+    for (const int64_t partition : read_indices_below(s, 1, count, "partitions")) {
+      members[partition].push_back(next++);
+    }
+    for (int i = 0; i < count; ++i) output_rows(s, i, members[i], row);
+  };
+}
+
+Step prepare_dynamic_stitch(PrepareContext& c) {
+  const DType dtype = c.output_dtype(0);
+  c.provide_output(0);
+  return [dtype, count = c.num_inputs() / 2, row = c.output_shape(0).slice(1)](const StepContext& s) {
+    const auto indices = [&](int i) { return std::span(s.input<int32_t>(i), s.input_tensor(i).size()); };
+    int64_t rows = 0;
+    for (int i = 0; i < count; ++i) {
+      for (const int64_t index : indices(i)) {
+        if (index < 0) fail(Code::kInvalidArgument, "indices[{}] is out of range: it holds {}", i, index);
+        rows = std::max(rows, index + 1);
+      }
+    }
+    s.output_tensor(0) = Tensor::zeros(dtype, concatenate({rows}, row));
+    const int64_t row_size = row.size();
+    const size_t row_bytes = row_size * size_of(dtype);
+    for (int i = 0; i < count; ++i) {
+      const std::byte* source = s.input(count + i);
+      for (const int64_t index : indices(i)) {
+        copy_elements(dtype, source, s.output(0) + index * row_bytes, row_size);
+        source += row_bytes;
+      }
+    }
+  };
+}
+
+void write_true_positions(const uint8_t* flags, const Shape& shape, int64_t count, int64_t* out) {
+  const int rank = shape.rank();
+  if (rank == 0) return;
+  const int64_t cols = shape.back();
+  Dims position(rank);
+  for (const int64_t* end = out + count * rank; out < end; flags += cols) {
+    // Every position is written and only true ones are kept, which spares a branch that cannot be predicted.
+    for (int64_t col = 0; col < cols && out < end; ++col) {
+      for (int axis = 0; axis < rank - 1; ++axis) out[axis] = position[axis];
+      out[rank - 1] = col;
+      out += flags[col] != 0 ? rank : 0;
+    }
+    for (int axis = rank - 2; axis >= 0 && ++position[axis] == shape[axis]; --axis) position[axis] = 0;
+  }
+}
+
+Step prepare_where(PrepareContext& c) {
+  // A private copy, so that the count holds even if another thread changes a fed array.
+  c.request_scratch(c.input_shape(0).size());
+  return [](const StepContext& s) {
+    const Tensor& input = s.input_tensor(0);
+    const std::span flags(s.scratch<uint8_t>(), input.size());
+    convert(input.dtype(), input.data(), DType::kBool, flags.data(), input.size());
+    const int64_t count = std::ssize(flags) - std::ranges::count(flags, 0);
+    write_true_positions(flags.data(), input.shape(), count,
+                         s.allocate_output<int64_t>(0, {count, input.shape().rank()}));
+  };
+}
+
+// A vector's elements as byte strings that are equal exactly when the elements are.
+class Keys {
+ public:
+  explicit Keys(const Tensor& values) : values_(values) {
+    if (is_complex(values.dtype()))
+      fail(Code::kInvalidArgument, "Elements of type {} cannot be compared", values.dtype());
+    if (!is_floating(values.dtype())) return;
+    values_ = values.converted(DType::kFloat64);
+    for (double& value : std::span(values_.data<double>(), size())) value += 0.0;  // Turns -0 into 0.
+  }
+
+  int64_t size() const { return values_.size(); }
+  // A NaN equals nothing, so it has no key.
+  std::optional<std::string_view> operator[](int64_t i) const {
+    if (values_.dtype() == DType::kString) return values_.data<std::string>()[i];
+    if (values_.dtype() == DType::kFloat64 && std::isnan(values_.data<double>()[i])) return std::nullopt;
+    const size_t width = size_of(values_.dtype());
+    return std::string_view(values_.data<char>() + i * width, width);
+  }
+
+ private:
+  Tensor values_;
+};
+
+using KeyNumbers = std::unordered_map<std::string_view, int64_t>;
+
+void output_ints(const StepContext& s, int output, const std::vector<int64_t>& values) {
+  Tensor& tensor = s.output_tensor(output);
+  tensor = Tensor::from_ints(tensor.dtype(), {std::ssize(values)}, values);
+}
+
+Step prepare_unique(PrepareContext& c) {
+  c.provide_output(1);
+  c.set_cost({100 * static_cast<double>(c.input_shape(0).size())});
+  return [with_counts = c.num_outputs() > 2](const StepContext& s) {
+    const Keys keys(s.input_tensor(0));
+    KeyNumbers seen;
+    std::vector<int64_t> firsts;
+    std::vector<int64_t> counts;
+    std::vector<int64_t> numbers(keys.size());
+    for (int64_t i = 0; i < keys.size(); ++i) {
+      const int64_t next = std::ssize(firsts);
+      const std::optional<std::string_view> key = keys[i];
+      numbers[i] = key ? seen.try_emplace(*key, next).first->second : next;
+      if (numbers[i] == next) {
+        firsts.push_back(i);
+        counts.push_back(0);
+      }
+      ++counts[numbers[i]];
+    }
+    output_rows(s, 0, firsts);
+    output_ints(s, 1, numbers);
+    if (with_counts) output_ints(s, 2, counts);
+  };
+}
+
+Step prepare_list_diff(PrepareContext& /*c*/) {
+  return [](const StepContext& s) {
+    const Keys keys(s.input_tensor(0));
+    const Keys unwanted_keys(s.input_tensor(1));
+    KeyNumbers unwanted;
+    for (int64_t i = 0; i < unwanted_keys.size(); ++i) {
+      if (const std::optional<std::string_view> key = unwanted_keys[i]) unwanted.try_emplace(*key, i);
+    }
+    std::vector<int64_t> kept;
+    for (int64_t i = 0; i < keys.size(); ++i) {
+      const std::optional<std::string_view> key = keys[i];
+      if (!key || !unwanted.contains(*key)) kept.push_back(i);
+    }
+    output_rows(s, 0, kept);
+    output_ints(s, 1, kept);
+  };
+}
+
+}  // namespace
+
+void add_gather_kernels(KernelTable& table) {
+  table.add({"Gather", "GatherV2"}, prepare_gather);
+  table.add("GatherNd", prepare_gather_nd);
+  table.add("DynamicPartition", prepare_dynamic_partition);
+  table.add({"DynamicStitch", "ParallelDynamicStitch"}, prepare_dynamic_stitch);
+  table.add("Where", prepare_where);
+  table.add({"Unique", "UniqueWithCounts"}, prepare_unique);
+  table.add("ListDiff", prepare_list_diff);
+}
+
+}  // namespace tensorrill

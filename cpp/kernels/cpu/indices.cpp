@@ -1,0 +1,70 @@
+#include "kernels/cpu/indices.h"
+
+#include <algorithm>
+
+namespace tensorrill {
+namespace {
+
+// "[1,0]" for an element of a matrix, and nothing for a scalar's.
+std::string position_text(const Shape& shape, int64_t element) {
+  if (shape.rank() == 0) return "";
+  Dims position = shape.strides();
+  for (int64_t& entry : position) {
+    const int64_t stride = std::exchange(entry, element / entry);
+    element %= stride;
+  }
+  return to_text(Shape(position));
+}
+
+}  // namespace
+
+void request_index_scratch(PrepareContext& c, int input) {
+  const Shape& shape = c.input_shape(input);
+  // Coordinates along no axes have no elements, but each still names a row.
+  const int64_t count = shape.rank() > 0 && shape.back() == 0 ? shape.outer_size() : shape.size();
+  c.request_scratch(multiply_dims(count, sizeof(int64_t)));
+}
+
+std::span<int64_t> read_indices(const StepContext& s, int input) {
+  const Tensor& indices = s.input_tensor(input);
+  const std::span wide(s.scratch<int64_t>(), indices.size());
+  if (indices.dtype() == DType::kInt32) {
+    std::copy_n(indices.data<int32_t>(), wide.size(), wide.begin());
+  } else {
+    convert(indices.dtype(), indices.data(), DType::kInt64, wide.data(), std::ssize(wide));
+  }
+  return wide;
+}
+
+std::span<int64_t> read_indices_below(const StepContext& s, int input, int64_t limit, std::string_view name) {
+  const std::span<int64_t> indices = read_indices(s, input);
+  for (int64_t i = 0; i < std::ssize(indices); ++i) {
+    if (indices[i] < 0 || indices[i] >= limit) {
+      fail(Code::kInvalidArgument, "{}{} = {} is not in [0, {})", name,
+           position_text(s.input_tensor(input).shape(), i), indices[i], limit);
+    }
+  }
+  return indices;
+}
+
+std::span<int64_t> read_coordinates(const StepContext& s, int input, const Shape& shape) {
+  const Shape& layout = s.input_tensor(input).shape();
+  const int64_t count = layout.outer_size();
+  const int64_t depth = layout.back();
+  int64_t* rows = read_indices(s, input).data();
+  for (int64_t i = 0; i < count; ++i) {
+    const std::span<const int64_t> coordinates(rows + i * depth, depth);
+    int64_t row = 0;
+    for (int axis = 0; axis < depth; ++axis) {
+      if (coordinates[axis] < 0 || coordinates[axis] >= shape[axis]) {
+        fail(Code::kInvalidArgument, "indices{} = [{}] does not index into shape {}",
+             position_text(layout.slice(0, layout.rank() - 1), i), join(coordinates, ", "), shape);
+      }
+      row = row * shape[axis] + coordinates[axis];
+    }
+    rows[i] = row;
+  }
+  return {rows, static_cast<size_t>(count)};
+}
+
+}  // namespace tensorrill

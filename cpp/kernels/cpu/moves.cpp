@@ -1,0 +1,114 @@
+#include "kernels/cpu/moves.h"
+
+#include <algorithm>
+
+namespace tensorrill {
+namespace {
+
+constexpr double kCyclesPerByte = 0.125;
+constexpr double kCyclesPerString = 30;
+constexpr double kCyclesPerPart = 4096;
+
+// How many positions of a sampling lie below `limit`.
+int64_t count_below(const Sampling& sampling, int64_t limit) {
+  if (sampling.first >= limit) return 0;
+  return std::min(sampling.count, (limit - sampling.first - 1) / sampling.step + 1);
+}
+
+}  // namespace
+
+void Moves::copy(const Dims& sizes, int input, const Placement& from, int output, const Placement& to) {
+  if (sizes.contains(0)) return;
+  const DType dtype = context_.output_dtype(output);
+  const int64_t count = Shape(sizes).size();
+  StridedCopy box(dtype, sizes, from, to);
+  if (input >= 0 && box.is_contiguous() && count == context_.output_shape(output).size()) {
+    return context_.view_input(input, output, from.offset * size_of(dtype));
+  }
+  Tensor scalar;
+  if (input == kZero) scalar = Tensor::zeros(dtype, {});
+  if (input == kOne) scalar = Tensor::scalar(true).converted(dtype);
+  moves_.push_back({std::move(box), input, output, std::move(scalar)});
+  const double per_element =
+      dtype == DType::kString ? kCyclesPerString : kCyclesPerByte * static_cast<double>(size_of(dtype));
+  cycles_ += static_cast<double>(count) * std::max(per_element, 0.5);
+}
+
+Step Moves::finish() {
+  if (moves_.empty()) return {};
+  context_.set_cost({cycles_ + 10 * static_cast<double>(moves_.size())});
+  double tiles = 0;
+  for (const Move& move : moves_) tiles += static_cast<double>(move.box.tiles());
+  const auto parts = static_cast<int64_t>(
+      std::min({cycles_ / kCyclesPerPart, tiles / static_cast<double>(moves_.size()), 65536.0}));
+  if (parts <= 1) {
+    return [moves = std::move(moves_)](const StepContext& s) {
+      for (const Move& move : moves) move.box.copy(move.source(s), s.output(move.output));
+    };
+  }
+  // A part is the same fraction of every box, so boxes that interleave share their cache lines.
+  const Cost cost = Cost::per_item(cycles_ / static_cast<double>(parts));
+  return [moves = std::move(moves_), parts, cost](const StepContext& s) {
+    s.parallel_for(parts, cost, [&](int64_t begin, int64_t end) {
+      for (int64_t part = begin; part < end; ++part) {
+        for (const Move& move : moves) {
+          const int64_t first = move.box.tiles() * part / parts;
+          const int64_t last = move.box.tiles() * (part + 1) / parts;
+          if (first < last) move.box.copy_tiles(move.source(s), s.output(move.output), first, last);
+        }
+      }
+    });
+  };
+}
+
+Step prepare_copy(PrepareContext& c, const Dims& sizes, const Placement& from, int input) {
+  Moves moves(c);
+  moves.copy(sizes, input, from, 0, row_major(sizes));
+  return moves.finish();
+}
+
+Step prepare_permuted(PrepareContext& c, const Shape& shape, std::span<const int64_t> order) {
+  const Dims strides = shape.strides();
+  Dims sizes;
+  Placement from;
+  for (const int64_t axis : order) {
+    sizes.push_back(shape.dims()[axis]);
+    from.strides.push_back(strides[axis]);
+  }
+  return prepare_copy(c, sizes, from);
+}
+
+Overlap::Overlap(const Window& window, const Shape& shape) : in_tensor(row_major(shape)) {
+  for (int axis = 0; axis < shape.rank(); ++axis) {
+    const Sampling& sampling = window[axis];
+    skipped.push_back(count_below(sampling, 0));
+    sizes.push_back(count_below(sampling, shape[axis]) - skipped.back());
+    in_tensor.offset += (sampling.first + skipped.back() * sampling.step) * in_tensor.strides[axis];
+    in_tensor.strides[axis] *= sampling.step;
+  }
+}
+
+Placement Overlap::within(Placement window) const {
+  for (size_t axis = 0; axis < skipped.size(); ++axis) window.offset += skipped[axis] * window.strides[axis];
+  return window;
+}
+
+void copy_window(Moves& moves, const Window& window, const Shape& shape, int padding, const Placement& to) {
+  const Overlap overlap(window, shape);
+  moves.copy(overlap.sizes, 0, overlap.in_tensor, 0, overlap.within(to));
+  // Peels the borders off one axis after another.
+  Dims sizes;
+  for (const Sampling& sampling : window) sizes.push_back(sampling.count);
+  Placement rest = to;
+  for (int axis = 0; axis < shape.rank(); ++axis) {
+    const int64_t end = overlap.skipped[axis] + overlap.sizes[axis];
+    sizes[axis] = overlap.skipped[axis];
+    moves.fill(sizes, padding, rest);
+    sizes[axis] = window[axis].count - end;
+    moves.fill(sizes, padding, {rest.strides, rest.offset + end * rest.strides[axis]});
+    sizes[axis] = overlap.sizes[axis];
+    rest.offset += overlap.skipped[axis] * rest.strides[axis];
+  }
+}
+
+}  // namespace tensorrill

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <vector>
+
+#include "device/kernel.h"
+#include "kernels/cpu/strided_copy.h"
+
+namespace tensorrill {
+
+// Builds the step of a kernel that only moves elements, out of boxes that together write each element of
+// the outputs once. An output that is one contiguous part of an input becomes a view of it.
+class Moves {
+ public:
+  // In place of an input's index: a scalar of the output's dtype.
+  static constexpr int kZero = -1;
+  static constexpr int kOne = -2;
+
+  explicit Moves(PrepareContext& c) : context_(c) {}
+
+  void copy(const Dims& sizes, int input, const Placement& from, int output, const Placement& to);
+  // Repeats a scalar input over a box of output 0.
+  void fill(const Dims& sizes, int input, const Placement& to) {
+    copy(sizes, input, {Dims(sizes.size())}, 0, to);
+  }
+  Step finish();
+
+ private:
+  struct Move {
+    StridedCopy box;
+    int input;
+    int output;
+    Tensor scalar;
+
+    const std::byte* source(const StepContext& s) const { return input < 0 ? scalar.data() : s.input(input); }
+  };
+
+  PrepareContext& context_;
+  std::vector<Move> moves_;
+  double cycles_ = 0;
+};
+
+inline Placement row_major(const Shape& shape) { return {shape.strides()}; }
+
+// The step that writes output 0 in order, as a box of `sizes` read from one input.
+Step prepare_copy(PrepareContext& c, const Dims& sizes, const Placement& from, int input = 0);
+// The step that writes output 0 as input 0, seen in `shape`, with its axes in another order.
+Step prepare_permuted(PrepareContext& c, const Shape& shape, std::span<const int64_t> order);
+
+// Evenly spaced positions along one axis, which may begin before the tensor and end after it.
+struct Sampling {
+  int64_t first;
+  int64_t step;
+  int64_t count;
+};
+using Window = SmallVector<Sampling, 5>;
+
+// The part of a window that lies within a tensor.
+struct Overlap {
+  Overlap(const Window& window, const Shape& shape);
+  // Where the part lies, given where the whole window does.
+  Placement within(Placement window) const;
+
+  Dims skipped;
+  Dims sizes;
+  Placement in_tensor;
+};
+
+// Copies a window of input 0 to output 0, with the scalar input `padding` for what lies outside.
+void copy_window(Moves& moves, const Window& window, const Shape& shape, int padding, const Placement& to);
+
+}  // namespace tensorrill
