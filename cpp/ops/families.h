@@ -13,6 +13,13 @@ void add_join_ops(OpTable& table);
 void add_rearrange_ops(OpTable& table);
 void add_shape_ops(OpTable& table);
 void add_slice_ops(OpTable& table);
+void add_convolution_ops(OpTable& table);
+void add_matmul_ops(OpTable& table);
+void add_normalization_ops(OpTable& table);
+void add_pooling_ops(OpTable& table);
+void add_ranking_ops(OpTable& table);
+void add_resize_ops(OpTable& table);
+void add_softmax_ops(OpTable& table);
 void add_state_ops(OpTable& table);
 
 }  // namespace tensorrill

@@ -15,6 +15,13 @@ const OpTable& builtin_ops() {
     add_rearrange_ops(*table);
     add_shape_ops(*table);
     add_slice_ops(*table);
+    add_convolution_ops(*table);
+    add_matmul_ops(*table);
+    add_normalization_ops(*table);
+    add_pooling_ops(*table);
+    add_ranking_ops(*table);
+    add_resize_ops(*table);
+    add_softmax_ops(*table);
     add_state_ops(*table);
     return table;
   }();

@@ -68,22 +68,20 @@ int64_t Gemm<T>::packed_size() const {
 }
 
 template <class T>
-void Gemm<T>::pack(const T* weights, int64_t stride, bool transposed, T* packed, int64_t begin,
-                   int64_t end) const {
-  for (int64_t column = begin * panel_width_; column < end * panel_width_; column += panel_width_) {
-    const int64_t width = std::min(panel_width_, columns_ - column);
-    const T* from = weights + column * (transposed ? stride : 1);
-    T* to = packed + column * depth_;
-    if (layout_ == WeightLayout::kColumns && transposed) {
-      for (int64_t c = 0; c < width; ++c) std::copy_n(from + c * stride, depth_, to + c * depth_);
-    } else if (layout_ == WeightLayout::kColumns) {
-      routines_->transpose(from, stride, depth_, width, to, depth_);
-    } else if (transposed) {
-      if (padded(width) != width) std::fill_n(to, depth_ * padded(width), T{0});
-      routines_->transpose(from, stride, width, depth_, to, padded(width));
-    } else {
-      routines_->copy(from, stride, depth_, width, to, padded(width));
-    }
+void Gemm<T>::pack(const T* weights, int64_t stride, bool transposed, T* packed, int64_t panel) const {
+  const int64_t column = panel * panel_width_;
+  const int64_t width = std::min(panel_width_, columns_ - column);
+  const T* from = weights + column * (transposed ? stride : 1);
+  T* to = packed + column * depth_;
+  if (layout_ == WeightLayout::kColumns && transposed) {
+    for (int64_t c = 0; c < width; ++c) std::copy_n(from + c * stride, depth_, to + c * depth_);
+  } else if (layout_ == WeightLayout::kColumns) {
+    routines_->transpose(from, stride, depth_, width, to, depth_);
+  } else if (transposed) {
+    if (padded(width) != width) std::fill_n(to, depth_ * padded(width), T{0});
+    routines_->transpose(from, stride, width, depth_, to, padded(width));
+  } else {
+    routines_->copy(from, stride, depth_, width, to, padded(width));
   }
 }
 
@@ -94,12 +92,12 @@ bool Gemm<T>::reads_unpacked() const {
 }
 
 template <class T>
-int64_t Gemm<T>::cycles_per_task() const {
+double Gemm<T>::cycles_per_task() const {
   const int64_t vectors = layout_ == WeightLayout::kPanels
                               ? depth_ * padded(std::min(columns_, panel_width_)) / routines_->lanes
                               : ceil_div(depth_, routines_->lanes) * std::min(columns_, panel_width_);
   // Loading the weights costs about as much as two more rows.
-  return (std::min(block_rows_, rows_.size()) + 2) * (vectors + 8);
+  return static_cast<double>((std::min(block_rows_, rows_.size()) + 2) * (vectors + 8));
 }
 
 template <class T>

@@ -51,14 +51,13 @@ class Gemm {
   WeightLayout layout() const { return layout_; }
   int64_t panels() const { return panels_; }
   int64_t packed_size() const;
-  // Writes panels [begin, end) of `packed`. `stride` separates the rows of `weights`, or its columns if
-  // transposed.
-  void pack(const T* weights, int64_t stride, bool transposed, T* packed, int64_t begin, int64_t end) const;
+  // Writes one panel of `packed`. `stride` separates the rows of `weights`, or its columns if transposed.
+  void pack(const T* weights, int64_t stride, bool transposed, T* packed, int64_t panel) const;
   // Whether row-major weights can be read in place, and for one product that is faster than packing them.
   bool reads_unpacked() const;
 
   int64_t tasks() const { return row_blocks_ * panels_; }
-  int64_t cycles_per_task() const;
+  double cycles_per_task() const;
   void run(const Operands& operands, int64_t begin, int64_t end) const;
 
  private:

@@ -2,9 +2,8 @@
 
 #include <algorithm>
 #include <array>
-#include <memory>
-#include <vector>
 
+#include "base/thread_pool.h"
 #include "simd/blocks.h"
 
 namespace tensorrill::simd {
@@ -19,15 +18,6 @@ int64_t tiles_along(const WindowAxis& axis) { return ceil_div(axis.output, 2); }
 // Multiplies three taps by the filter matrix G.
 std::array<float, 4> mix_taps(float a, float b, float c) {
   return {a, (a + b + c) * 0.5F, (a - b + c) * 0.5F, c};
-}
-
-// Memory that stays with its thread, and so in that thread's cache, from one convolution to the next.
-float* thread_scratch(int64_t size) {
-  thread_local std::vector<float> storage;
-  if (std::ssize(storage) < size + kLineFloats) storage.resize(size + kLineFloats);
-  void* start = storage.data();
-  size_t space = storage.size() * sizeof(float);
-  return static_cast<float*>(std::align(kLineFloats * sizeof(float), size * sizeof(float), start, space));
 }
 
 }  // namespace
@@ -52,6 +42,9 @@ Winograd::Winograd(int64_t images, const WindowAxis& y, const WindowAxis& x, int
   const int64_t most = in_channels * out_channels <= 64 * 128 ? kMaxBlockTiles / 3 : kMaxBlockTiles;
   block_tiles_ = rows_per_block(tiles_, most, panels_, matrix_->tile_rows(out_channels));
   blocks_ = ceil_div(tiles_, block_tiles_);
+  // Each group transforms the inputs again, so there is only one if the blocks give enough tasks.
+  group_channels_ = blocks_ >= 16 ? out_channels : std::min<int64_t>(out_channels, kMaxPanelWidth);
+  groups_ = ceil_div(out_channels, group_channels_);
 }
 
 int64_t Winograd::padded(int64_t channels) const { return round_up(channels, matrix_->lanes); }
@@ -63,33 +56,31 @@ int64_t Winograd::plane_stride(int64_t channels) const {
 
 int64_t Winograd::packed_size() const { return kPlanes * in_channels_ * padded(out_channels_); }
 
-int64_t Winograd::cycles_per_task() const {
-  const int64_t vectors = ceil_div(std::min<int64_t>(out_channels_, matrix_->panel_width), matrix_->lanes);
-  return kPlanes * std::min(block_tiles_, tiles_) * in_channels_ * vectors;
+double Winograd::cycles_per_task() const {
+  const int64_t vectors = ceil_div(group_channels_, matrix_->lanes);
+  return static_cast<double>(kPlanes * std::min(block_tiles_, tiles_) * in_channels_ * vectors);
 }
 
-void Winograd::pack(const float* filter, float* packed, int64_t begin, int64_t end) const {
+void Winograd::pack(const float* filter, float* packed, int64_t panel) const {
   const int64_t tap = in_channels_ * out_channels_;
-  for (int64_t first = begin * matrix_->panel_width; first < end * matrix_->panel_width;
-       first += matrix_->panel_width) {
-    const int64_t width = std::min<int64_t>(matrix_->panel_width, out_channels_ - first);
-    const int64_t stride = padded(width);
-    for (int64_t k = 0; k < in_channels_; ++k) {
-      const float* from = filter + k * out_channels_ + first;
-      std::array<std::array<float, kMaxPanelWidth>, kPlanes> rows{};
-      for (int64_t c = 0; c < width; ++c) {
-        const auto column = [&](int x) {
-          return mix_taps(from[x * tap + c], from[(3 + x) * tap + c], from[(6 + x) * tap + c]);
-        };
-        const std::array columns = {column(0), column(1), column(2)};
-        for (int y = 0; y < 4; ++y) {
-          const std::array mixed = mix_taps(columns[0][y], columns[1][y], columns[2][y]);
-          for (int x = 0; x < 4; ++x) rows[4 * y + x][c] = mixed[x];
-        }
+  const int64_t first = panel * matrix_->panel_width;
+  const int64_t width = std::min<int64_t>(matrix_->panel_width, out_channels_ - first);
+  const int64_t stride = padded(width);
+  for (int64_t k = 0; k < in_channels_; ++k) {
+    const float* from = filter + k * out_channels_ + first;
+    std::array<std::array<float, kMaxPanelWidth>, kPlanes> rows{};
+    for (int64_t c = 0; c < width; ++c) {
+      const auto column = [&](int x) {
+        return mix_taps(from[x * tap + c], from[(3 + x) * tap + c], from[(6 + x) * tap + c]);
+      };
+      const std::array columns = {column(0), column(1), column(2)};
+      for (int y = 0; y < 4; ++y) {
+        const std::array mixed = mix_taps(columns[0][y], columns[1][y], columns[2][y]);
+        for (int x = 0; x < 4; ++x) rows[4 * y + x][c] = mixed[x];
       }
-      float* to = packed + first * kPlanes * in_channels_ + k * stride;
-      matrix_->copy(rows[0].data(), kMaxPanelWidth, kPlanes, width, to, in_channels_ * stride);
     }
+    float* to = packed + first * kPlanes * in_channels_ + k * stride;
+    matrix_->copy(rows[0].data(), kMaxPanelWidth, kPlanes, width, to, in_channels_ * stride);
   }
 }
 
@@ -164,19 +155,22 @@ void Winograd::transform_outputs(const float* products, int64_t first, int64_t c
 }
 
 void Winograd::run(const float* in, const float* packed, float* out, const Epilogue<float>& epilogue,
-                   int64_t begin, int64_t end) const {
+                   int64_t task) const {
   const int64_t inputs_size = kPlanes * plane_stride(in_channels_);
   const int64_t products_size = kPlanes * plane_stride(matrix_->panel_width);
-  float* inputs = thread_scratch(inputs_size + products_size + in_channels_);
+  auto* inputs =
+      reinterpret_cast<float*>(thread_scratch((inputs_size + products_size + in_channels_) * sizeof(float)));
   float* products = inputs + inputs_size;
   float* zeros = products + products_size;
   std::fill_n(zeros, in_channels_, 0.0F);
-  for (int64_t task = begin; task < end; ++task) {
-    const int64_t first = task / panels_ * block_tiles_;
-    const int64_t count = std::min(block_tiles_, tiles_ - first);
-    const int64_t channel = task % panels_ * matrix_->panel_width;
-    const int64_t width = std::min<int64_t>(matrix_->panel_width, out_channels_ - channel);
-    if (task == begin || channel == 0) transform_inputs(in, zeros, first, count, inputs);
+
+  const int64_t first = task / groups_ * block_tiles_;
+  const int64_t count = std::min(block_tiles_, tiles_ - first);
+  transform_inputs(in, zeros, first, count, inputs);
+  const int64_t first_channel = task % groups_ * group_channels_;
+  const int64_t end_channel = std::min(first_channel + group_channels_, out_channels_);
+  for (int64_t channel = first_channel; channel < end_channel; channel += matrix_->panel_width) {
+    const int64_t width = std::min<int64_t>(matrix_->panel_width, end_channel - channel);
     multiply_planes(inputs, packed + channel * kPlanes * in_channels_, count, width, products);
     transform_outputs(products, first, count, width, starting_at(epilogue, channel, channel), out + channel);
   }

@@ -12,7 +12,7 @@
 
 namespace tensorrill::simd {
 
-// Has the interface of `Gemm`, and like it gives results that do not depend on how the tasks are shared out.
+// Like `Gemm`, it gives results that do not depend on how the tasks are shared out.
 class Winograd {
  public:
   // Whether it applies, and saves more than its transforms and its larger weights cost.
@@ -23,13 +23,13 @@ class Winograd {
 
   int64_t panels() const { return panels_; }
   int64_t packed_size() const;
-  // Writes panels [begin, end) of `packed` from a [3, 3, in_channels, out_channels] filter.
-  void pack(const float* filter, float* packed, int64_t begin, int64_t end) const;
+  // Writes one panel of `packed` from a [3, 3, in_channels, out_channels] filter.
+  void pack(const float* filter, float* packed, int64_t panel) const;
 
-  int64_t tasks() const { return blocks_ * panels_; }
-  int64_t cycles_per_task() const;
-  void run(const float* in, const float* packed, float* out, const Epilogue<float>& epilogue, int64_t begin,
-           int64_t end) const;
+  int64_t tasks() const { return blocks_ * groups_; }
+  double cycles_per_task() const;
+  void run(const float* in, const float* packed, float* out, const Epilogue<float>& epilogue,
+           int64_t task) const;
 
  private:
   struct TileOrigin {
@@ -59,6 +59,8 @@ class Winograd {
   int64_t panels_;
   int64_t block_tiles_ = 0;
   int64_t blocks_ = 0;
+  int64_t group_channels_ = 0;  // A task is one block of tiles and one group of output channels.
+  int64_t groups_ = 0;
 };
 
 }  // namespace tensorrill::simd

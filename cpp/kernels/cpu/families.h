@@ -12,6 +12,13 @@ void add_join_kernels(KernelTable& table);
 void add_rearrange_kernels(KernelTable& table);
 void add_shape_kernels(KernelTable& table);
 void add_slice_kernels(KernelTable& table);
+void add_convolution_kernels(KernelTable& table);
+void add_matmul_kernels(KernelTable& table);
+void add_normalization_kernels(KernelTable& table);
+void add_pooling_kernels(KernelTable& table);
+void add_ranking_kernels(KernelTable& table);
+void add_resize_kernels(KernelTable& table);
+void add_softmax_kernels(KernelTable& table);
 void add_state_kernels(KernelTable& table);
 
 }  // namespace tensorrill

@@ -15,6 +15,13 @@ const KernelTable& cpu_kernels() {
     add_rearrange_kernels(*table);
     add_shape_kernels(*table);
     add_slice_kernels(*table);
+    add_convolution_kernels(*table);
+    add_matmul_kernels(*table);
+    add_normalization_kernels(*table);
+    add_pooling_kernels(*table);
+    add_ranking_kernels(*table);
+    add_resize_kernels(*table);
+    add_softmax_kernels(*table);
     add_state_kernels(*table);
     return table;
   }();

@@ -1,3 +1,5 @@
+#include <limits>
+
 #include "simd/isa/tile.h"
 #include "simd/window_routines.h"
 
@@ -5,6 +7,10 @@ namespace tensorrill::simd::TENSORRILL_ISA {
 namespace {
 
 enum class Reduction : uint8_t { kWeightedSum, kMax, kAverage };
+
+// As in TensorFlow, a maximum starts from the lowest finite value and passes over NaN.
+template <class T>
+constexpr T kLowest = std::numeric_limits<T>::lowest();
 
 // The taps of one window, along one axis, that fall inside the image.
 struct Taps {
@@ -41,7 +47,7 @@ TENSORRILL_INLINE void reduce_tile(const WindowPass<T>& p, const Stretch<T>& s, 
   const int64_t x_step = p.x.dilation * p.channels;
   const int64_t y_step = p.y.dilation * p.x.input * p.channels;
   Tile<T, Pixels, 1> tile;
-  tile.fill(Kind == Reduction::kMax ? -__builtin_inf() : 0);
+  tile.fill(Kind == Reduction::kMax ? kLowest<T> : 0);
   for (int64_t y = 0; y < s.y_taps; ++y) {
     for (int64_t x = 0; x < s.x_taps; ++x) {
       const T* in = s.in + y * y_step + x * x_step + channel;

@@ -1,0 +1,97 @@
+#pragma once
+
+#include "device/kernel.h"
+#include "simd/gemm.h"
+
+// What matrix products and convolutions share: scratch memory, packed weights and the epilogue.
+namespace tensorrill {
+
+// Hands out aligned parts of a step's scratch memory.
+template <class T>
+class ScratchPlan {
+ public:
+  explicit ScratchPlan(PrepareContext& c) : context_(c) {}
+
+  // Returns the part's offset from `StepContext::scratch<T>()`.
+  int64_t reserve(int64_t elements) {
+    constexpr int64_t kLine = 64 / sizeof(T);
+    const int64_t offset = size_;
+    size_ = add_dims(add_dims(size_, elements), kLine - 1) / kLine * kLine;
+    context_.request_scratch(multiply_dims(size_, sizeof(T)));
+    return offset;
+  }
+
+ private:
+  PrepareContext& context_;
+  int64_t size_ = 0;
+};
+
+// Input 1, packed: once and for all if it is persistent, and otherwise into scratch memory on each run.
+template <class T>
+class PackedWeights {
+ public:
+  PackedWeights() = default;
+  PackedWeights(const PrepareContext& c, ScratchPlan<T>& scratch, const DerivedKey& key, int64_t size)
+      : key_(key), size_(size) {
+    if (const Tensor* constant = c.constant(1)) constant_ = *constant;
+    if (!c.is_persistent(1)) scratch_offset_ = scratch.reserve(size);
+  }
+
+  // Calls `pack(weights, packed, piece)` for each of `pieces`, unless that was done before.
+  Tensor get(const StepContext& s, int64_t pieces, FunctionRef<void(const T*, T*, int64_t)> pack) const {
+    const Tensor& weights = constant_ ? constant_ : s.input_tensor(1);
+    const auto fill = [&](Tensor packed) {
+      const Cost cost = Cost::per_item(0.5 * static_cast<double>(size_) / static_cast<double>(pieces));
+      s.parallel_for(pieces, cost, [&](int64_t begin, int64_t end) {
+        for (int64_t piece = begin; piece < end; ++piece) pack(weights.data<T>(), packed.data<T>(), piece);
+      });
+      return packed;
+    };
+    if (scratch_offset_ >= 0)
+      return fill(Tensor::borrow(dtype_of<T>(), {size_}, s.scratch<T>() + scratch_offset_));
+    return weights.derived(key_, [&] { return fill(Tensor(dtype_of<T>(), {size_})); });
+  }
+
+ private:
+  DerivedKey key_;
+  int64_t size_ = 0;
+  int64_t scratch_offset_ = -1;
+  Tensor constant_;
+};
+
+template <class T>
+simd::Epilogue<T> bind_epilogue(const Epilogue& fused, const StepContext& s) {
+  const auto operand = [&](int input) { return input < 0 ? nullptr : s.input<T>(input); };
+  const bool clamps = fused.low != Epilogue{}.low || fused.high != Epilogue{}.high;
+  const simd::Activation otherwise = clamps ? simd::Activation::kClamp : simd::Activation::kNone;
+  return {.scale = operand(fused.scale),
+          .bias = operand(fused.bias),
+          .residual = operand(fused.residual),
+          .activation = fused.negative_slope ? simd::Activation::kLeaky : otherwise,
+          .low = fused.low,
+          .high = fused.high,
+          .slope = fused.negative_slope.value_or(0)};
+}
+
+// Runs `count` products of one shape, whose operands are `operands_of(i)`.
+template <class T, class OperandsOf>
+void run_products(const StepContext& s, const simd::Gemm<T>& gemm, int64_t count,
+                  const OperandsOf& operands_of) {
+  const int64_t tasks = gemm.tasks();
+  s.parallel_for(count * tasks, Cost::per_item(gemm.cycles_per_task()), [&](int64_t begin, int64_t end) {
+    for (int64_t i = begin / tasks; i * tasks < end; ++i) {
+      gemm.run(operands_of(i), std::max<int64_t>(begin - i * tasks, 0), std::min(end - i * tasks, tasks));
+    }
+  });
+}
+
+// Transposes each of `count` matrices.
+template <class T>
+void transpose_matrices(const StepContext& s, const T* from, int64_t count, int64_t rows, int64_t columns,
+                        T* to);
+
+// The step of a product that sums no terms: zeros, passed through the epilogue.
+template <class T>
+Step prepare_empty_sums(const PrepareContext& c);
+
+}  // namespace tensorrill

@@ -1,0 +1,170 @@
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <limits>
+
+#include "kernels/cpu/families.h"
+
+namespace tensorrill {
+namespace {
+
+// Sorts best first: by a key whose order is that of the scores, and then by index.
+struct Candidate {
+  uint64_t key;
+  int32_t index;
+
+  bool operator<(const Candidate& other) const {
+    return key != other.key ? key > other.key : index < other.index;
+  }
+};
+
+// NaN ranks above everything, and the two zeros rank alike.
+template <class T>
+uint64_t key_of(T score) {
+  constexpr uint64_t kSign = uint64_t{1} << 63;
+  if constexpr (std::is_floating_point_v<T>) {
+    if (std::isnan(score)) return ~uint64_t{0};
+    const auto bits = std::bit_cast<uint64_t>(static_cast<double>(score) + 0.0);
+    return (bits & kSign) != 0 ? ~bits : bits | kSign;
+  } else {
+    return static_cast<uint64_t>(score) ^ (std::is_signed_v<T> ? kSign : 0);
+  }
+}
+
+void keep_best(Candidate* candidates, int64_t count, int64_t k) {
+  std::nth_element(candidates, candidates + k - 1, candidates + count);
+}
+
+// Leaves the best `k` first, in order. Whenever the buffer fills, the k-th best so far becomes the bar to
+// pass.
+template <class T>
+void select_best(const T* scores, int64_t count, int64_t k, Candidate* buffer, int64_t capacity) {
+  int64_t held = 0;
+  uint64_t bar = 0;
+  for (int64_t i = 0; i < count; ++i) {
+    const uint64_t key = key_of(scores[i]);
+    if (key <= bar && i >= capacity) continue;
+    buffer[held++] = {key, static_cast<int32_t>(i)};
+    if (held == capacity) {
+      keep_best(buffer, held, k);
+      bar = buffer[k - 1].key;
+      held = k;
+    }
+  }
+  keep_best(buffer, held, k);
+  std::sort(buffer, buffer + k);
+}
+
+Step prepare_top_k(PrepareContext& c) {
+  if (c.output_shape(0).size() == 0) return {};
+  const int64_t rows = c.input_shape(0).outer_size();
+  const int64_t columns = c.input_shape(0).back();
+  const int64_t k = c.output_shape(0).back();
+  const int64_t capacity = std::min(columns, 2 * k + 8);
+  const Cost cost = Cost::per_item(static_cast<double>(4 * columns + 100 * k));
+  c.set_cost({cost.cycles * static_cast<double>(rows)});
+  return dispatch<float, double, int32_t, int64_t, uint64_t>(c.input_dtype(0), [&]<class T>() -> Step {
+    return [=](const StepContext& s) {
+      s.parallel_for(rows, cost, [&](int64_t begin, int64_t end) {
+        auto* best = reinterpret_cast<Candidate*>(thread_scratch(capacity * sizeof(Candidate)));
+        for (int64_t row = begin; row < end; ++row) {
+          const T* scores = s.input<T>(0) + row * columns;
+          select_best(scores, columns, k, best, capacity);
+          for (int64_t i = 0; i < k; ++i) {
+            s.output<T>(0)[row * k + i] = scores[best[i].index];
+            s.output<int32_t>(1)[row * k + i] = best[i].index;
+          }
+        }
+      });
+    };
+  });
+}
+
+// As in TensorFlow, a target that does not exist, or a row that is not all finite, is never in the top k.
+bool is_in_top_k(const float* scores, int64_t count, int64_t target, int64_t k) {
+  if (target < 0 || target >= count) return false;
+  if (!std::all_of(scores, scores + count, [](float score) { return std::isfinite(score); })) return false;
+  return std::count_if(scores, scores + count, [bar = scores[target]](float score) { return score > bar; }) <
+         k;
+}
+
+Step prepare_in_top_k(PrepareContext& c) {
+  const int64_t rows = c.input_shape(0)[0];
+  const int64_t columns = c.input_shape(0)[1];
+  const int64_t k = c.num_inputs() == 3 ? c.input_value(2).as_int() : c.attr<int64_t>("k");
+  return dispatch<int32_t, int64_t>(c.input_dtype(1), [&]<class Index>() -> Step {
+    return [=](const StepContext& s) {
+      s.parallel_for(rows, Cost::per_item(static_cast<double>(2 * columns)), [&](int64_t begin, int64_t end) {
+        for (int64_t row = begin; row < end; ++row) {
+          s.output<bool>(0)[row] =
+              is_in_top_k(s.input<float>(0) + row * columns, columns, s.input<Index>(1)[row], k);
+        }
+      });
+    };
+  });
+}
+
+struct Box {
+  // Any two opposite corners, as [y1, x1, y2, x2].
+  explicit Box(const float* corners)
+      : top(std::min(corners[0], corners[2])),
+        left(std::min(corners[1], corners[3])),
+        bottom(std::max(corners[0], corners[2])),
+        right(std::max(corners[1], corners[3])) {}
+
+  float area() const { return (bottom - top) * (right - left); }
+
+  float top;
+  float left;
+  float bottom;
+  float right;
+};
+
+float intersection_over_union(const Box& a, const Box& b) {
+  if (a.area() <= 0 || b.area() <= 0) return 0;
+  const float shared = std::max(std::min(a.bottom, b.bottom) - std::max(a.top, b.top), 0.0F) *
+                       std::max(std::min(a.right, b.right) - std::max(a.left, b.left), 0.0F);
+  return shared / (a.area() + b.area() - shared);
+}
+
+Step prepare_non_max_suppression(PrepareContext& c) {
+  const int64_t count = c.input_shape(1)[0];
+  c.request_scratch(count * sizeof(Candidate));
+  c.set_cost({200 * static_cast<double>(count)});
+  return [count, overlap_attr = c.attr_or("iou_threshold", 0.0F)](const StepContext& s) {
+    const float* boxes = s.input<float>(0);
+    const float* scores = s.input<float>(1);
+    const int32_t limit = *s.input<int32_t>(2);
+    const float overlap = s.num_inputs() > 3 ? *s.input<float>(3) : overlap_attr;
+    const float floor = s.num_inputs() > 4 ? *s.input<float>(4) : -std::numeric_limits<float>::infinity();
+    if (!(overlap >= 0 && overlap <= 1)) fail(Code::kInvalidArgument, "iou_threshold must be in [0, 1]");
+
+    auto* const candidates = s.scratch<Candidate>();
+    Candidate* end = candidates;
+    for (int32_t i = 0; i < count; ++i) {
+      if (scores[i] > floor) *end++ = {key_of(scores[i]), i};
+    }
+    std::sort(candidates, end);
+    const auto box_of = [&](const Candidate& candidate) { return Box(boxes + int64_t{4} * candidate.index); };
+    int64_t kept = 0;
+    for (const Candidate* next = candidates; next != end && kept < limit; ++next) {
+      const auto suppresses = [&, box = box_of(*next)](const Candidate& better) {
+        return intersection_over_union(box, box_of(better)) >= overlap;
+      };
+      if (std::none_of(candidates, candidates + kept, suppresses)) candidates[kept++] = *next;
+    }
+    std::transform(candidates, candidates + kept, s.allocate_output<int32_t>(0, {kept}),
+                   [](const Candidate& candidate) { return candidate.index; });
+  };
+}
+
+}  // namespace
+
+void add_ranking_kernels(KernelTable& table) {
+  table.add({"TopK", "TopKV2"}, widening<prepare_top_k>);
+  table.add({"InTopK", "InTopKV2"}, prepare_in_top_k);
+  table.add({"NonMaxSuppression", "NonMaxSuppressionV2", "NonMaxSuppressionV3"},
+            widening<prepare_non_max_suppression>);
+}
+
+}  // namespace tensorrill

@@ -1,0 +1,81 @@
+#include <limits>
+
+#include "ops/families.h"
+
+namespace tensorrill {
+namespace {
+
+void check_indexable(int64_t count) {
+  if (count > std::numeric_limits<int32_t>::max()) {
+    fail(Code::kInvalidArgument, "{} candidates are too many for int32 indices", count);
+  }
+}
+
+void infer_top_k(InferContext& c) {
+  Shape shape = c.input_with_rank_at_least(0, 1);
+  if (c.num_inputs() == 2) c.input_with_rank(1, 0);
+  const std::optional<int64_t> k = c.num_inputs() == 2 ? c.input_int(1) : c.attr<int64_t>("k");
+  if (k && *k < 0) fail(Code::kInvalidArgument, "Need k >= 0, got {}", *k);
+  if (!shape.has_rank()) return;
+  check_indexable(shape.back());
+  if (k && shape.back() != kUnknown && shape.back() < *k) {
+    if (c.running())
+      fail(Code::kInvalidArgument, "input must have at least k columns. Had {}, needed {}", shape.back(), *k);
+    fail(Code::kInvalidArgument, "input must have last dimension >= k = {} but is {}", *k, shape.back());
+  }
+  shape.dims().back() = k.value_or(kUnknown);
+  c.set_output(0, shape);
+  c.set_output(1, shape);
+}
+
+void infer_in_top_k(InferContext& c) {
+  if (c.num_inputs() == 3) c.input_with_rank(2, 0);
+  c.set_output(0, {merge(c.input_with_rank(0, 2)[0], c.input_with_rank(1, 1)[0])});
+}
+
+void infer_non_max_suppression(InferContext& c) {
+  const Shape boxes = c.input_with_rank(0, 2);
+  merge(boxes[1], 4);
+  check_indexable(merge(boxes[0], c.input_with_rank(1, 1)[0]));
+  for (int i = 2; i < c.num_inputs(); ++i) c.input_with_rank(i, 0);
+  c.set_output(0, {kUnknown});
+}
+
+constexpr std::string_view kSuppressionAttrs =
+    "T: float16 | float32 = float32; T_threshold: float16 | float32 = float32";
+
+constexpr OpDef kOps[] = {
+    {.signature = "TopK(input: T) -> (values: T, indices: int32)",
+     .attrs = "k: int >= 0; sorted: bool = true; T: real",
+     .infer = infer_top_k,
+     .removed_in = 7},
+    {.signature = "TopKV2(input: T, k: int32) -> (values: T, indices: int32)",
+     .attrs = "sorted: bool = true; T: real",
+     .infer = infer_top_k},
+    {.signature = "InTopK(predictions: float32, targets: T) -> (precision: bool)",
+     .attrs = "k: int; T: index = int32",
+     .infer = infer_in_top_k},
+    {.signature = "InTopKV2(predictions: float32, targets: T, k: T) -> (precision: bool)",
+     .attrs = "T: index = int32",
+     .infer = infer_in_top_k},
+    {.signature = "NonMaxSuppression(boxes: float32, scores: float32, max_output_size: int32) -> "
+                  "(selected_indices: int32)",
+     .attrs = "iou_threshold: float = 0.5",
+     .infer = infer_non_max_suppression},
+    {.signature =
+         "NonMaxSuppressionV2(boxes: T, scores: T, max_output_size: int32, iou_threshold: T_threshold) -> "
+         "(selected_indices: int32)",
+     .attrs = kSuppressionAttrs,
+     .infer = infer_non_max_suppression},
+    {.signature =
+         "NonMaxSuppressionV3(boxes: T, scores: T, max_output_size: int32, iou_threshold: T_threshold, "
+         "score_threshold: T_threshold) -> (selected_indices: int32)",
+     .attrs = kSuppressionAttrs,
+     .infer = infer_non_max_suppression},
+};
+
+}  // namespace
+
+void add_ranking_ops(OpTable& table) { table.add(kOps); }
+
+}  // namespace tensorrill
