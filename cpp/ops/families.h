@@ -20,6 +20,9 @@ void add_pooling_ops(OpTable& table);
 void add_ranking_ops(OpTable& table);
 void add_resize_ops(OpTable& table);
 void add_softmax_ops(OpTable& table);
+void add_math_ops(OpTable& table);
+void add_reduction_ops(OpTable& table);
+void add_random_ops(OpTable& table);
 void add_state_ops(OpTable& table);
 
 }  // namespace tensorrill

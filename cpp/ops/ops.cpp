@@ -22,6 +22,9 @@ const OpTable& builtin_ops() {
     add_ranking_ops(*table);
     add_resize_ops(*table);
     add_softmax_ops(*table);
+    add_math_ops(*table);
+    add_reduction_ops(*table);
+    add_random_ops(*table);
     add_state_ops(*table);
     return table;
   }();

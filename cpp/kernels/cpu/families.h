@@ -19,6 +19,10 @@ void add_pooling_kernels(KernelTable& table);
 void add_ranking_kernels(KernelTable& table);
 void add_resize_kernels(KernelTable& table);
 void add_softmax_kernels(KernelTable& table);
+void add_math_kernels(KernelTable& table);
+void add_cast_kernels(KernelTable& table);
+void add_reduction_kernels(KernelTable& table);
+void add_random_kernels(KernelTable& table);
 void add_state_kernels(KernelTable& table);
 
 }  // namespace tensorrill

@@ -22,6 +22,10 @@ const KernelTable& cpu_kernels() {
     add_ranking_kernels(*table);
     add_resize_kernels(*table);
     add_softmax_kernels(*table);
+    add_math_kernels(*table);
+    add_cast_kernels(*table);
+    add_reduction_kernels(*table);
+    add_random_kernels(*table);
     add_state_kernels(*table);
     return table;
   }();

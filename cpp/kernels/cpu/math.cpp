@@ -1,0 +1,211 @@
+// Element-wise kernels. From float32 to float32, one op or many, they are programs for the vector routines;
+// otherwise they are a functor's loop.
+
+#include <algorithm>
+#include <array>
+
+#include "kernels/cpu/element_loops.h"
+#include "kernels/cpu/families.h"
+#include "kernels/cpu/tiling.h"
+#include "kernels/cpu/vector_compiler.h"
+
+namespace tensorrill {
+namespace {
+
+// What reading or writing an element costs, beside the arithmetic.
+constexpr double kStreamCycles = 0.2;
+
+// The inputs with the shapes in which they broadcast against the output.
+class Sources {
+ public:
+  explicit Sources(const PrepareContext& c) {
+    sources_.reserve(c.num_inputs());
+    for (int i = 0; i < c.num_inputs(); ++i)
+      sources_.push_back({i, &c.input_shape(i), size_of(c.input_dtype(i))});
+    const int rank = c.output_shape(0).rank();
+    if (c.op().name == "Select" && c.input_shape(0).rank() == 1) turn_to_column(0, rank);
+    if (c.attr_or<std::string>("data_format", "") == "NCHW") turn_to_column(1, rank - 1);
+  }
+  Sources(const Sources&) = delete;
+  Sources& operator=(const Sources&) = delete;
+
+  std::span<const Tiling::Source> all() const { return sources_; }
+
+ private:
+  void turn_to_column(int vector, int rank) {
+    column_ = *sources_[vector].shape;
+    column_.dims().resize(rank, 1);
+    sources_[vector].shape = &column_;
+  }
+
+  std::vector<Tiling::Source> sources_;
+  Shape column_;
+};
+
+// Every loop here reads an element of all its operands before it writes that of the output.
+void allow_overwriting_inputs(PrepareContext& c) {
+  if (!is_plain(c.output_dtype(0))) return;
+  for (int i = 0; i < c.num_inputs(); ++i) {
+    const bool is_alike = c.input_dtype(i) == c.output_dtype(0) && c.input_shape(i) == c.output_shape(0);
+    if (is_alike && c.constant(i) == nullptr) c.allow_in_place(i);
+  }
+}
+
+void set_cost_per_element(PrepareContext& c, double cycles) {
+  constexpr double kSetupCycles = 40;
+  c.set_cost({kSetupCycles + cycles * static_cast<double>(std::max<int64_t>(c.output_shape(0).size(), 16))});
+}
+
+Step prepare_program(PrepareContext& c, std::span<const Instruction> instructions) {
+  const int64_t size = c.output_shape(0).size();
+  if (size == 0) return {};
+
+  // Small constants are copied side by side, so that a run need not look up thousands of them.
+  constexpr uint32_t kConstantArraySource = kFirstInputSource;
+  constexpr uint32_t kFirstTiledSource = kConstantArraySource + 1;
+  std::vector<float> constant_arrays;
+  std::vector<VectorInput> inputs(c.num_inputs());
+  std::vector<Tiling::Source> tiled;
+  const Sources sources(c);
+  for (const Tiling::Source& source : sources.all()) {
+    VectorInput& input = inputs[source.input];
+    const Tensor* constant = c.constant(source.input);
+    if (constant != nullptr && constant->size() == 1) {
+      input.constant = *constant->data<float>();
+    } else if (constant != nullptr && constant->size() == size && size <= simd::kMaxBlock) {
+      input = {.constant = {},
+               .source = kConstantArraySource,
+               .offset = static_cast<uint32_t>(constant_arrays.size())};
+      constant_arrays.insert(constant_arrays.end(), constant->data<float>(), constant->data<float>() + size);
+    } else {
+      input.source = kFirstTiledSource + tiled.size();
+      tiled.push_back(source);
+    }
+  }
+  Tiling tiling(c.output_shape(0), tiled, Tiling::Takes::kArraysOrScalars);
+  for (size_t i = 0; i < tiled.size(); ++i) {
+    if (tiling.is_scalar(i)) inputs[tiled[i].input].kind = simd::OperandKind::kScalar;
+  }
+  VectorCode code = compile_vector_code(instructions, inputs);
+  const double cycles = code.cycles_per_element + 2 * kStreamCycles;
+  set_cost_per_element(c, cycles);
+  allow_overwriting_inputs(c);
+
+  return [code = std::move(code), tiling = std::move(tiling), constant_arrays = std::move(constant_arrays),
+          cycles, tiled_count = tiled.size(),
+          interpret = simd::vector_routines().interpret](const StepContext& s) {
+    const size_t temporary_bytes = code.temporary_floats * sizeof(float);
+    const size_t address_bytes = (kFirstTiledSource + tiled_count) * sizeof(float*);
+    tiling.run(s, cycles, temporary_bytes + address_bytes, [&](const Tile& tile) {
+      auto* temporaries = reinterpret_cast<float*>(tile.scratch);
+      const auto** addresses = reinterpret_cast<const float**>(tile.scratch + temporary_bytes);
+      addresses[kTemporarySource] = temporaries;
+      addresses[kScalarSource] = code.scalars.data();
+      addresses[kConstantArraySource] = constant_arrays.data();  // Only a lone tile has any.
+      for (size_t i = 0; i < tiled_count; ++i) {
+        addresses[kFirstTiledSource + i] = static_cast<const float*>(tile.operands[i]);
+      }
+      const simd::Operation* first = code.operations.data();
+      interpret({first, first + code.operations.size(), code.calls.data(), addresses, temporaries},
+                s.output<float>(0) + tile.begin, tile.count);
+    });
+  };
+}
+
+Step prepare_fused(PrepareContext& c) { return prepare_program(c, c.instructions()); }
+
+// `apply(tile, out)` computes one tile.
+template <class Apply>
+Step prepare_tiles(PrepareContext& c, double arithmetic_cycles, Apply apply) {
+  if (c.output_shape(0).size() == 0) return {};
+  constexpr double kStringCycles = 50;
+  const bool has_strings = c.input_dtype(c.num_inputs() - 1) == DType::kString;
+  const double cycles = has_strings ? kStringCycles : arithmetic_cycles + 2 * kStreamCycles;
+  set_cost_per_element(c, cycles);
+  Tiling tiling(c.output_shape(0), Sources(c).all(),
+                has_strings ? Tiling::Takes::kSingleElements : Tiling::Takes::kArrays);
+  return
+      [tiling = std::move(tiling), cycles, apply, bytes = size_of(c.output_dtype(0))](const StepContext& s) {
+        tiling.run(s, cycles, 0, [&](const Tile& tile) { apply(tile, s.output(0) + tile.begin * bytes); });
+      };
+}
+
+Step prepare_loop(PrepareContext& c, ElementFunction function, float parameter = 0) {
+  allow_overwriting_inputs(c);
+  return prepare_tiles(c, function.cycles, [=](const Tile& tile, void* out) {
+    function.loop(tile.operands, out, tile.count, parameter);
+  });
+}
+
+// The `Parameter` of the op's functor, if it takes one.
+float parameter_of(const PrepareContext& c) {
+  if (c.op().name.ends_with("Shift")) return static_cast<float>(8 * size_of(c.attr<DType>("T")));
+  return c.attr_or("alpha", c.attr_or("tolerance", 0.0F));
+}
+
+Step prepare_elementwise(PrepareContext& c) {
+  if (c.input_dtype(0) != DType::kFloat32 || c.output_dtype(0) != DType::kFloat32) {
+    return prepare_loop(c, element_function(c.op().name, c.input_dtype(0)), parameter_of(c));
+  }
+  Instruction only = {&c.op(), {std::shared_ptr<const Attrs>(), &c.attrs()}, {}};
+  for (int i = 0; i < c.num_inputs(); ++i) only.operands.push_back(i);
+  return prepare_program(c, {&only, 1});
+}
+
+Step prepare_add_n(PrepareContext& c) {
+  if (c.num_inputs() == 1) return prepare_view(c);
+  if (c.input_dtype(0) == DType::kFloat32) return prepare_elementwise(c);
+  const ElementFunction add = element_function("Add", c.input_dtype(0));
+  return prepare_tiles(c, add.cycles * c.num_inputs(),
+                       [add, count = c.num_inputs()](const Tile& tile, void* out) {
+                         for (int i = 1; i < count; ++i) {
+                           const void* pair[] = {i == 1 ? tile.operands[0] : out, tile.operands[i]};
+                           add.loop(pair, out, tile.count, 0);
+                         }
+                       });
+}
+
+Step prepare_equality(PrepareContext& c) {
+  if (broadcast(c.input_shape(0), c.input_shape(1))) return prepare_widened(c, prepare_elementwise);
+  return [differ = c.op().name == "NotEqual"](const StepContext& s) { *s.output<bool>(0) = differ; };
+}
+
+template <class T>
+void select(const void* const* arguments, void* out, int64_t count, float /*parameter*/) {
+  const auto* condition = static_cast<const uint8_t*>(arguments[0]);
+  const auto* chosen = static_cast<const T*>(arguments[1]);
+  const auto* other = static_cast<const T*>(arguments[2]);
+#ifndef __clang__
+#pragma GCC ivdep
+#endif
+  for (int64_t i = 0; i < count; ++i) {
+    const T yes = chosen[i];  // Reading both lets the loop be vectorized.
+    const T no = other[i];
+    static_cast<T*>(out)[i] = condition[i] != 0 ? yes : no;
+  }
+}
+
+simd::ElementLoop select_loop(DType dtype) {
+  if (dtype == DType::kString) return select<std::string>;
+  switch (size_of(dtype)) {
+    case 1: return select<uint8_t>;
+    case 2: return select<uint16_t>;
+    case 4: return select<uint32_t>;
+    case 8: return select<uint64_t>;
+    default: return select<std::array<uint64_t, 2>>;
+  }
+}
+
+Step prepare_select(PrepareContext& c) { return prepare_loop(c, {select_loop(c.output_dtype(0)), 0.5}); }
+
+}  // namespace
+
+void add_math_kernels(KernelTable& table) {
+  for (const std::string_view op : element_function_ops()) table.add(op, widening<prepare_elementwise>);
+  table.add({"AddN", "AccumulateNV2"}, widening<prepare_add_n>);
+  table.add({"Equal", "NotEqual"}, prepare_equality);
+  table.add({"Select", "SelectV2"}, prepare_select);
+  table.add("_Fused", prepare_fused);
+}
+
+}  // namespace tensorrill

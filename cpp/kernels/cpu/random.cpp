@@ -1,0 +1,202 @@
+// Random kernels. Which words make which element, and how far a run advances the stream, are as in
+// TensorFlow, so that equal seeds give equal numbers.
+
+#include <atomic>
+#include <numeric>
+#include <random>
+
+#include "kernels/cpu/families.h"
+#include "kernels/philox.h"
+
+namespace tensorrill {
+namespace {
+
+// A run advances the stream by this many blocks for each element, whether it used them or not.
+constexpr uint64_t kBlocksPerElement = 256;
+
+// One node's place in its stream, which lasts as long as the session.
+class RandomState : public Resource {
+ public:
+  RandomState(int64_t seed, int64_t seed2) : key_(seed), stream_(seed2) {
+    if (seed != 0 || seed2 != 0) return;
+    std::random_device entropy;
+    key_ = uint64_t{entropy()} << 32 | entropy();
+    stream_ = uint64_t{entropy()} << 32 | entropy();
+  }
+
+  Philox reserve(uint64_t blocks) { return {key_, stream_, position_.fetch_add(blocks)}; }
+
+ private:
+  uint64_t key_;
+  uint64_t stream_;
+  std::atomic<uint64_t> position_{0};
+};
+
+RandomState* state_of(const PrepareContext& c) {
+  return &c.state<RandomState>(c.attr<int64_t>("seed"), c.attr<int64_t>("seed2"));
+}
+
+// Elements are drawn in groups as large as one block of words.
+template <class T>
+constexpr int64_t kGroupSize = sizeof(Philox::Block) / sizeof(T);
+
+// `draw(philox, out)` makes a group of T, and groups start `blocks_per_group` apart in the stream.
+template <class T, class Draw>
+void fill_output(const StepContext& s, RandomState& state, uint64_t blocks_per_group, double cycles_per_group,
+                 Draw draw) {
+  constexpr int64_t kBatch = 256;  // Groups that are converted to the output's dtype at once.
+  const DType dtype = s.output_tensor(0).dtype();
+  const int64_t size = s.output_tensor(0).size();
+  const Philox start = state.reserve(size * kBlocksPerElement);
+  const int64_t groups = (size + kGroupSize<T> - 1) / kGroupSize<T>;
+  s.parallel_for(groups, Cost::per_item(cycles_per_group), [&](int64_t begin, int64_t end) {
+    T values[kBatch * kGroupSize<T>];
+    for (; begin < end; begin += kBatch) {
+      const int64_t count = std::min(kBatch, end - begin);
+      for (int64_t i = 0; i < count; ++i)
+        draw(start.skipped((begin + i) * blocks_per_group), values + i * kGroupSize<T>);
+      const int64_t first = begin * kGroupSize<T>;
+      convert(dtype_of<T>(), values, dtype, s.output(0) + first * size_of(dtype),
+              std::min(count * kGroupSize<T>, size - first));
+    }
+  });
+}
+
+constexpr double kUniformCycles = 30;
+constexpr double kNormalCycles = 150;
+
+template <class T, class Draw>
+Step prepare_fill(PrepareContext& c, uint64_t blocks_per_group, double cycles_per_group, Draw draw) {
+  c.set_cost({cycles_per_group * static_cast<double>(c.output_shape(0).size()) / kGroupSize<T>});
+  return [=, state = state_of(c)](const StepContext& s) {
+    fill_output<T>(s, *state, blocks_per_group, cycles_per_group, draw);
+  };
+}
+
+Step prepare_uniform(PrepareContext& c) {
+  const DType dtype = c.output_dtype(0);
+  if (dtype == DType::kFloat64) {
+    return prepare_fill<double>(c, 1, kUniformCycles, [](Philox philox, double* out) {
+      RandomWords words(philox);
+      for (int i = 0; i < kGroupSize<double>; ++i) out[i] = uniform<double>(words);
+    });
+  }
+  const int bits = dtype == DType::kFloat32 ? 23 : (dtype == DType::kFloat16 ? 10 : 7);
+  return prepare_fill<float>(c, 1, kUniformCycles, [bits](Philox philox, float* out) {
+    for (const uint32_t word : philox.next_block()) *out++ = uniform_float(word, bits);
+  });
+}
+
+Step prepare_normal(PrepareContext& c) {
+  const bool is_truncated = c.op().name == "TruncatedNormal";
+  return dispatch<float, double>(widened(c.output_dtype(0)), [&]<class T>() {
+    const T limit = is_truncated ? 2 : std::numeric_limits<T>::infinity();
+    // Rejected draws use up words, so a truncated group has room for many.
+    const uint64_t blocks_per_group = is_truncated ? kGroupSize<T> * kBlocksPerElement / 4 : 1;
+    return prepare_fill<T>(c, blocks_per_group, kNormalCycles, [limit](Philox philox, T* out) {
+      RandomWords words(philox);
+      for (int count = 0; count < kGroupSize<T>;) {
+        for (const T value : normal_pair<T>(words)) {
+          if (count < kGroupSize<T> && std::abs(value) < limit) out[count++] = value;
+        }
+      }
+    });
+  });
+}
+
+Step prepare_uniform_int(PrepareContext& c) {
+  if (c.output_shape(0).size() == 0) return {};
+  c.set_cost({kUniformCycles * static_cast<double>(c.output_shape(0).size())});
+  return dispatch<int32_t, int64_t>(c.output_dtype(0), [&]<class T>() -> Step {
+    return [state = state_of(c)](const StepContext& s) {
+      using Unsigned = std::make_unsigned_t<T>;
+      const T low = *s.input<T>(1);
+      const T high = *s.input<T>(2);
+      if (low >= high) fail(Code::kInvalidArgument, "Need minval < maxval, got {} >= {}", low, high);
+      const Unsigned range = static_cast<Unsigned>(high) - static_cast<Unsigned>(low);
+      fill_output<T>(s, *state, 1, 2 * kUniformCycles, [=](Philox philox, T* out) {
+        RandomWords words(philox);
+        for (int i = 0; i < kGroupSize<T>; ++i) {
+          Unsigned bits = words.next();
+          if constexpr (sizeof(T) == 8) bits |= Unsigned{words.next()} << 32;
+          out[i] = static_cast<T>(static_cast<Unsigned>(low) + bits % range);
+        }
+      });
+    };
+  });
+}
+
+Step prepare_shuffle(PrepareContext& c) {
+  const Shape& shape = c.input_shape(0);
+  if (shape.size() <= 1 || shape[0] <= 1) return prepare_view(c);
+  const int64_t rows = shape[0];
+  const int64_t columns = shape.size() / rows;
+  c.request_scratch(rows * sizeof(int64_t));
+  return [=, dtype = c.input_dtype(0), state = state_of(c)](const StepContext& s) {
+    auto* order = s.scratch<int64_t>();
+    std::iota(order, order + rows, int64_t{0});
+    RandomWords words(state->reserve((rows + 2) / 4));
+    for (int64_t i = 0; i + 1 < rows; ++i) std::swap(order[i], order[i + words.next() % (rows - i)]);
+    const size_t row_bytes = columns * size_of(dtype);
+    s.parallel_for(
+        rows, Cost::per_item(20 + static_cast<double>(row_bytes) / 8), [&](int64_t begin, int64_t end) {
+          for (int64_t i = begin; i < end; ++i) {
+            copy_elements(dtype, s.input(0) + order[i] * row_bytes, s.output(0) + i * row_bytes, columns);
+          }
+        });
+  };
+}
+
+// Replaces logits with the running totals of their weights. One that is not finite has no weight.
+void accumulate_weights(std::span<double> logits) {
+  double largest = std::numeric_limits<double>::lowest();
+  for (const double logit : logits) largest = std::isfinite(logit) ? std::max(largest, logit) : largest;
+  double total = 0;
+  for (double& logit : logits) {
+    if (std::isfinite(logit)) total += std::exp(logit - largest);
+    logit = total;
+  }
+}
+
+Step prepare_multinomial(PrepareContext& c) {
+  if (c.output_shape(0).size() == 0) return {};
+  const int64_t rows = c.input_shape(0)[0];
+  const int64_t classes = c.input_shape(0)[1];
+  const int64_t samples = c.output_shape(0)[1];
+  const DType dtype = c.input_dtype(0);
+  const uint64_t reserved =
+      rows * ((samples + 3) / 4 * 4) * (dtype == DType::kFloat64 ? 2 : 1) * kBlocksPerElement;
+  const Cost cost = Cost::per_item(static_cast<double>(25 * classes + 50 * samples));
+  c.set_cost({cost.cycles * static_cast<double>(rows)});
+  return dispatch<int32_t, int64_t>(c.output_dtype(0), [&]<class Index>() -> Step {
+    return [=, state = state_of(c)](const StepContext& s) {
+      const Philox start = state->reserve(reserved);
+      s.parallel_for(rows, cost, [&](int64_t begin, int64_t end) {
+        const std::span totals(reinterpret_cast<double*>(thread_scratch(classes * sizeof(double))), classes);
+        RandomWords words(start.skipped(begin * samples / 2));  // Each sample takes half a block.
+        if (begin * samples % 2 == 1) uniform<double>(words);
+        for (int64_t row = begin; row < end; ++row) {
+          convert(dtype, s.input(0) + row * classes * size_of(dtype), DType::kFloat64, totals.data(),
+                  classes);
+          accumulate_weights(totals);
+          for (int64_t i = 0; i < samples; ++i) {
+            const auto found = std::ranges::upper_bound(totals, uniform<double>(words) * totals.back());
+            s.output<Index>(0)[row * samples + i] = static_cast<Index>(found - totals.begin());
+          }
+        }
+      });
+    };
+  });
+}
+
+}  // namespace
+
+void add_random_kernels(KernelTable& table) {
+  table.add("RandomUniform", prepare_uniform);
+  table.add("RandomUniformInt", prepare_uniform_int);
+  table.add({"RandomStandardNormal", "TruncatedNormal"}, prepare_normal);
+  table.add("RandomShuffle", prepare_shuffle);
+  table.add("Multinomial", prepare_multinomial);
+}
+
+}  // namespace tensorrill

@@ -1,0 +1,89 @@
+// The Philox 4x32-10 generator, and TensorFlow's ways to turn its words into numbers, for any device.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cmath>
+#include <cstdint>
+#include <numbers>
+
+namespace tensorrill {
+
+// A stream of random words that can start at any block of four.
+class Philox {
+ public:
+  using Block = std::array<uint32_t, 4>;
+
+  Philox(uint64_t key, uint64_t stream, uint64_t position)
+      : key_(key), stream_(stream), position_(position) {}
+
+  Philox skipped(uint64_t blocks) const { return {key_, stream_, position_ + blocks}; }
+
+  Block next_block() {
+    Block block = {low(position_), high(position_), low(stream_), high(stream_)};
+    ++position_;
+    uint32_t key_low = low(key_);
+    uint32_t key_high = high(key_);
+    for (int round = 0; round < 10; ++round) {
+      const uint64_t first = uint64_t{0xD2511F53} * block[0];
+      const uint64_t second = uint64_t{0xCD9E8D57} * block[2];
+      block = {high(second) ^ block[1] ^ key_low, low(second), high(first) ^ block[3] ^ key_high, low(first)};
+      key_low += 0x9E3779B9;
+      key_high += 0xBB67AE85;
+    }
+    return block;
+  }
+
+ private:
+  static uint32_t low(uint64_t x) { return static_cast<uint32_t>(x); }
+  static uint32_t high(uint64_t x) { return static_cast<uint32_t>(x >> 32); }
+
+  uint64_t key_;
+  uint64_t stream_;
+  uint64_t position_;
+};
+
+// Hands out a stream one word at a time.
+class RandomWords {
+ public:
+  explicit RandomWords(Philox philox) : philox_(philox) {}
+
+  uint32_t next() {
+    if (used_ == block_.size()) {
+      block_ = philox_.next_block();
+      used_ = 0;
+    }
+    return block_[used_++];
+  }
+
+ private:
+  Philox philox_;
+  Philox::Block block_ = {};
+  size_t used_ = block_.size();
+};
+
+// In [0, 1), with `bits` random bits: fewer than 23 serve the 16-bit floats.
+inline float uniform_float(uint32_t word, int bits = 23) {
+  return std::bit_cast<float>(0x3F800000U | (word << (32 - bits) >> 9)) - 1;
+}
+
+template <class T>
+T uniform(RandomWords& words) {
+  if constexpr (sizeof(T) == sizeof(float)) {
+    return uniform_float(words.next());
+  } else {
+    const uint64_t high = 0x3FF00000U | (words.next() & 0xFFFFFU);
+    return std::bit_cast<double>(high << 32 | words.next()) - 1;
+  }
+}
+
+// Two independent standard normals, by Box and Muller's method.
+template <class T>
+std::array<T, 2> normal_pair(RandomWords& words) {
+  const T radius = std::sqrt(-2 * std::log(std::max(uniform<T>(words), static_cast<T>(1e-7))));
+  const auto angle = static_cast<T>(2 * std::numbers::pi * uniform<T>(words));
+  return {std::sin(angle) * radius, std::cos(angle) * radius};
+}
+
+}  // namespace tensorrill

@@ -1,0 +1,241 @@
+// Element-wise ops and casts.
+
+#include "ops/families.h"
+
+namespace tensorrill {
+namespace {
+
+void infer_add_n(InferContext& c) {
+  Shape shape = c.input_shape(0);
+  for (int i = 1; i < c.num_inputs(); ++i) {
+    if (c.input_shape(i) == shape) continue;
+    if (c.running()) {
+      fail(Code::kInvalidArgument,
+           "Inputs to operation of type {} must have the same size and shape.  Input 0: {} != input {}: {}",
+           c.op().name, shape, i, c.input_shape(i));
+    }
+    shape = merge(shape, c.input_shape(i));
+  }
+  c.set_output(0, shape);
+}
+
+void infer_accumulate(InferContext& c) {
+  for (int i = 0; i < c.num_inputs(); ++i) merge(c.input_shape(i), c.attr<Shape>("shape"));
+  if (c.running()) return infer_add_n(c);
+  c.set_output(0, c.attr<Shape>("shape"));
+}
+
+void infer_bias_add(InferContext& c) {
+  const bool channels_first = c.attr_or<std::string>("data_format", "NHWC") == "NCHW";
+  Shape shape = c.input_with_rank_at_least(0, 2);
+  const Shape bias = c.input_with_rank(1, 1);
+  if (!shape.has_rank()) return;
+  int64_t& channels = shape[channels_first ? 1 : shape.rank() - 1];
+  if (c.running() && channels != bias[0]) {
+    fail(Code::kInvalidArgument,
+         "Must provide as many biases as the channel dimension of the input tensor: {} vs. {}", bias, shape);
+  }
+  channels = merge(channels, bias[0]);
+  c.set_output(0, shape);
+}
+
+void infer_equality(InferContext& c) {
+  if (c.attr<bool>("incompatible_shape_error")) return infer_broadcast(c);
+  if (c.input_shape(0).is_defined() && c.input_shape(1).is_defined()) {
+    c.set_output(0, broadcast(c.input_shape(0), c.input_shape(1)).value_or(Shape()));
+  }
+}
+
+void infer_same_shapes(InferContext& c) { c.set_output(0, merge(c.input_shape(0), c.input_shape(1))); }
+
+// The condition is a scalar, has the branches' shape, or is a vector that picks whole rows.
+void infer_select(InferContext& c) {
+  const Shape& condition = c.input_shape(0);
+  Shape shape = merge(c.input_shape(1), c.input_shape(2));
+  if (condition.rank() == 1 && shape.rank() >= 1) {
+    shape[0] = merge(shape[0], condition[0]);
+  } else if (condition.rank() >= 1 && shape.has_rank()) {
+    shape = merge(shape, condition);
+  }
+  c.set_output(0, shape);
+}
+
+void infer_clip(InferContext& c) {
+  for (const int i : {1, 2}) {
+    if (c.input_shape(i).rank() != 0 && !compatible(c.input_shape(0), c.input_shape(i))) {
+      fail(Code::kInvalidArgument,
+           "A clip value must be a scalar or have the input's shape {}, but has shape {}", c.input_shape(0),
+           c.input_shape(i));
+    }
+  }
+  infer_same_as_input(c);
+}
+
+// The ops between real and complex numbers keep the precision.
+void infer_complex_conversion(InferContext& c) {
+  const DType from = c.input_dtype(0);
+  const DType to = c.output_dtype(0);
+  if (is_complex(from) ? size_of(from) != 2 * size_of(to) : size_of(to) != 2 * size_of(from)) {
+    fail(Code::kInvalidArgument, "{} cannot make {} from {}", c.op().name, to, from);
+  }
+  infer_broadcast(c);
+}
+
+void infer_cast(InferContext& c) {
+  infer_same_as_input(c);
+  if (std::optional<PartialInts> ints = c.trace_ints(0)) {
+    for (std::optional<int64_t>& element : *ints) {
+      if (element && c.output_dtype(0) == DType::kInt32) element = static_cast<int32_t>(*element);
+    }
+    c.set_output_ints(0, std::move(*ints));
+  }
+}
+
+void infer_dequantize(InferContext& c) {
+  if (c.attr<int64_t>("axis") == -1) {
+    c.input_with_rank(1, 0);
+    c.input_with_rank(2, 0);
+  }
+  infer_same_as_input(c);
+}
+
+constexpr std::string_view kFloating = "T: floating";
+constexpr std::string_view kInexact = "T: floating | complex";
+constexpr std::string_view kInteger = "T: integer";
+constexpr std::string_view kReal = "T: real";
+constexpr std::string_view kNumber = "T: number";
+constexpr std::string_view kSigned = "T: floating | complex | int8 | int16 | index";
+constexpr std::string_view kEquality =
+    "T: number | quantized | string | bool; incompatible_shape_error: bool = true";
+constexpr std::string_view kComplexToReal = "T: complex = complex64; Tout: float32 | float64 = float32";
+
+constexpr OpDef elementwise(std::string_view signature, std::string_view attrs,
+                            void (*infer)(InferContext&) = infer_broadcast) {
+  return {.signature = signature, .attrs = attrs, .infer = infer, .flags = kElementwise};
+}
+
+// For ops that never take float32 to float32, and so are never fused.
+constexpr OpDef unfused(std::string_view signature, std::string_view attrs = {},
+                        void (*infer)(InferContext&) = infer_broadcast) {
+  return {.signature = signature, .attrs = attrs, .infer = infer};
+}
+
+constexpr OpDef kOps[] = {
+    elementwise("Add(x: T, y: T) -> (z: T)", "T: number | string"),
+    elementwise("AddV2(x: T, y: T) -> (z: T)", "T: number | string"),
+    elementwise("Sub(x: T, y: T) -> (z: T)", kNumber),
+    elementwise("Mul(x: T, y: T) -> (z: T)", kNumber),
+    elementwise("Div(x: T, y: T) -> (z: T)", kNumber),
+    elementwise("RealDiv(x: T, y: T) -> (z: T)", kNumber),
+    elementwise("TruncateDiv(x: T, y: T) -> (z: T)", kNumber),
+    elementwise("SquaredDifference(x: T, y: T) -> (z: T)", kNumber),
+    elementwise("Pow(x: T, y: T) -> (z: T)", kSigned),
+    elementwise("FloorDiv(x: T, y: T) -> (z: T)", kReal),
+    elementwise("Mod(x: T, y: T) -> (z: T)", kReal),
+    elementwise("FloorMod(x: T, y: T) -> (z: T)", kReal),
+    elementwise("TruncateMod(x: T, y: T) -> (z: T)", kReal),
+    elementwise("Maximum(x: T, y: T) -> (z: T)", kReal),
+    elementwise("Minimum(x: T, y: T) -> (z: T)", kReal),
+    elementwise("DivNoNan(x: T, y: T) -> (z: T)", kInexact),
+    elementwise("MulNoNan(x: T, y: T) -> (z: T)", kInexact),
+    elementwise("Xlogy(x: T, y: T) -> (z: T)", kInexact),
+    elementwise("Xdivy(x: T, y: T) -> (z: T)", kInexact),
+    elementwise("Atan2(y: T, x: T) -> (z: T)", kFloating),
+    elementwise("AddN(inputs: N * T) -> (sum: T)", "N: int >= 1; T: number", infer_add_n),
+    {.signature = "AccumulateNV2(inputs: N * T) -> (sum: T)",
+     .attrs = "N: int >= 1; T: number; shape: shape",
+     .infer = infer_accumulate},
+    elementwise("BiasAdd(value: T, bias: T) -> (output: T)",
+                "T: number; data_format: 'NHWC' | 'NCHW' = 'NHWC'", infer_bias_add),
+    elementwise("BiasAddV1(value: T, bias: T) -> (output: T)", kNumber, infer_bias_add),
+    elementwise("ClipByValue(t: T, clip_value_min: T, clip_value_max: T) -> (output: T)", kReal, infer_clip),
+
+    elementwise("Neg(x: T) -> (y: T)", kSigned),
+    elementwise("Sign(x: T) -> (y: T)", kSigned),
+    elementwise("Reciprocal(x: T) -> (y: T)", kSigned),
+    elementwise("Inv(x: T) -> (y: T)", kSigned),
+    elementwise("Square(x: T) -> (y: T)", kNumber),
+    elementwise("Abs(x: T) -> (y: T)", "T: floating | int8 | int16 | index"),
+    elementwise("Round(x: T) -> (y: T)", kReal),
+    elementwise("Sqrt(x: T) -> (y: T)", kInexact),
+    elementwise("Rsqrt(x: T) -> (y: T)", kInexact),
+    elementwise("Exp(x: T) -> (y: T)", kInexact),
+    elementwise("Expm1(x: T) -> (y: T)", kInexact),
+    elementwise("Log(x: T) -> (y: T)", kInexact),
+    elementwise("Log1p(x: T) -> (y: T)", kInexact),
+    elementwise("Sin(x: T) -> (y: T)", kInexact),
+    elementwise("Cos(x: T) -> (y: T)", kInexact),
+    elementwise("Tan(x: T) -> (y: T)", kInexact),
+    elementwise("Asin(x: T) -> (y: T)", kInexact),
+    elementwise("Acos(x: T) -> (y: T)", kInexact),
+    elementwise("Atan(x: T) -> (y: T)", kInexact),
+    elementwise("Sinh(x: T) -> (y: T)", kInexact),
+    elementwise("Cosh(x: T) -> (y: T)", kInexact),
+    elementwise("Tanh(x: T) -> (y: T)", kInexact),
+    elementwise("Asinh(x: T) -> (y: T)", kInexact),
+    elementwise("Acosh(x: T) -> (y: T)", kInexact),
+    elementwise("Atanh(x: T) -> (y: T)", kInexact),
+    elementwise("Sigmoid(x: T) -> (y: T)", kInexact),
+    elementwise("Erf(x: T) -> (y: T)", kFloating),
+    elementwise("Erfc(x: T) -> (y: T)", kFloating),
+    elementwise("Lgamma(x: T) -> (y: T)", kFloating),
+    elementwise("Digamma(x: T) -> (y: T)", kFloating),
+    elementwise("Floor(x: T) -> (y: T)", kFloating),
+    elementwise("Ceil(x: T) -> (y: T)", kFloating),
+    elementwise("Rint(x: T) -> (y: T)", kFloating),
+    elementwise("Relu(features: T) -> (activations: T)", kReal),
+    elementwise("Relu6(features: T) -> (activations: T)", kReal),
+    elementwise("LeakyRelu(features: T) -> (activations: T)", "alpha: float = 0.2; T: floating = float32"),
+    elementwise("Elu(features: T) -> (activations: T)", kFloating),
+    elementwise("Selu(features: T) -> (activations: T)", kFloating),
+    elementwise("Softplus(features: T) -> (activations: T)", kFloating),
+    elementwise("Softsign(features: T) -> (activations: T)", kFloating),
+
+    unfused("Equal(x: T, y: T) -> (z: bool)", kEquality, infer_equality),
+    unfused("NotEqual(x: T, y: T) -> (z: bool)", kEquality, infer_equality),
+    unfused("Less(x: T, y: T) -> (z: bool)", kReal),
+    unfused("LessEqual(x: T, y: T) -> (z: bool)", kReal),
+    unfused("Greater(x: T, y: T) -> (z: bool)", kReal),
+    unfused("GreaterEqual(x: T, y: T) -> (z: bool)", kReal),
+    unfused("ApproximateEqual(x: T, y: T) -> (z: bool)", "T: real; tolerance: float = 0.00001",
+            infer_same_shapes),
+    unfused("IsNan(x: T) -> (y: bool)", kFloating),
+    unfused("IsInf(x: T) -> (y: bool)", kFloating),
+    unfused("IsFinite(x: T) -> (y: bool)", kFloating),
+    unfused("LogicalAnd(x: bool, y: bool) -> (z: bool)"),
+    unfused("LogicalOr(x: bool, y: bool) -> (z: bool)"),
+    unfused("LogicalNot(x: bool) -> (y: bool)"),
+    unfused("BitwiseAnd(x: T, y: T) -> (z: T)", kInteger),
+    unfused("BitwiseOr(x: T, y: T) -> (z: T)", kInteger),
+    unfused("BitwiseXor(x: T, y: T) -> (z: T)", kInteger),
+    unfused("LeftShift(x: T, y: T) -> (z: T)", kInteger),
+    unfused("RightShift(x: T, y: T) -> (z: T)", kInteger),
+    unfused("Invert(x: T) -> (y: T)", kInteger),
+    unfused("Select(condition: bool, t: T, e: T) -> (output: T)", "T: type", infer_select),
+    unfused("SelectV2(condition: bool, t: T, e: T) -> (output: T)", "T: type"),
+
+    unfused("Complex(real: T, imag: T) -> (out: Tout)",
+            "T: float32 | float64 = float32; Tout: complex = complex64", infer_complex_conversion),
+    unfused("Real(input: T) -> (output: Tout)", kComplexToReal, infer_complex_conversion),
+    unfused("Imag(input: T) -> (output: Tout)", kComplexToReal, infer_complex_conversion),
+    unfused("Angle(input: T) -> (output: Tout)", kComplexToReal, infer_complex_conversion),
+    unfused("ComplexAbs(x: T) -> (y: Tout)", kComplexToReal, infer_complex_conversion),
+    unfused("Conj(input: T) -> (output: T)", "T: complex = complex64"),
+
+    {.signature = "Cast(x: SrcT) -> (y: DstT)",
+     .attrs = "SrcT: type; DstT: type; Truncate: bool = false",
+     .infer = infer_cast},
+    {.signature = "CheckNumerics(tensor: T) -> (output: T)",
+     .attrs = "T: floating; message: string",
+     .infer = infer_same_as_input},
+    {.signature = "Dequantize(input: T, min_range: float32, max_range: float32) -> (output: dtype)",
+     .attrs = "T: quantized; mode: 'MIN_COMBINED' | 'MIN_FIRST' | 'SCALED' = 'MIN_COMBINED'; "
+              "narrow_range: bool = false; axis: int = -1; dtype: bfloat16 | float32 = float32",
+     .infer = infer_dequantize},
+};
+
+}  // namespace
+
+void add_math_ops(OpTable& table) { table.add(kOps); }
+
+}  // namespace tensorrill

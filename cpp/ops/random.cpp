@@ -1,0 +1,49 @@
+// Ops that draw from a Philox stream. One whose seeds are both zero picks its own.
+
+#include "ops/families.h"
+
+namespace tensorrill {
+namespace {
+
+void infer_random(InferContext& c) {
+  c.input_with_rank(0, 1);
+  for (int bound = 1; bound < c.num_inputs(); ++bound) c.input_with_rank(bound, 0);
+  c.set_output(0, c.input_as_shape(0));
+}
+
+void infer_multinomial(InferContext& c) {
+  const Shape logits = c.input_with_rank(0, 2);
+  c.input_with_rank(1, 0);
+  const std::optional<int64_t> samples = c.input_int(1);
+  if (samples && *samples < 0) {
+    fail(Code::kInvalidArgument, "num_samples should be nonnegative, got {}", *samples);
+  }
+  if (c.running() && logits[1] == 0) fail(Code::kInvalidArgument, "num_classes should be positive, got 0");
+  c.set_output(0, {logits[0], samples.value_or(kUnknown)});
+}
+
+constexpr std::string_view kFloatAttrs = "seed: int = 0; seed2: int = 0; dtype: floating; T: index";
+
+constexpr OpDef kOps[] = {
+    {"RandomUniform(shape: T) -> (output: dtype)", kFloatAttrs, infer_random, kStateful},
+    {"RandomStandardNormal(shape: T) -> (output: dtype)", kFloatAttrs, infer_random, kStateful},
+    {"TruncatedNormal(shape: T) -> (output: dtype)", kFloatAttrs, infer_random, kStateful},
+    {.signature = "RandomUniformInt(shape: T, minval: Tout, maxval: Tout) -> (output: Tout)",
+     .attrs = "seed: int = 0; seed2: int = 0; Tout: index; T: index",
+     .infer = infer_random,
+     .flags = kStateful},
+    {.signature = "RandomShuffle(value: T) -> (output: T)",
+     .attrs = "seed: int = 0; seed2: int = 0; T: type",
+     .infer = infer_same_as_input,
+     .flags = kStateful},
+    {.signature = "Multinomial(logits: T, num_samples: int32) -> (output: output_dtype)",
+     .attrs = "seed: int = 0; seed2: int = 0; T: floating; output_dtype: index = int64",
+     .infer = infer_multinomial,
+     .flags = kStateful},
+};
+
+}  // namespace
+
+void add_random_ops(OpTable& table) { table.add(kOps); }
+
+}  // namespace tensorrill
