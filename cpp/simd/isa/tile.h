@@ -20,6 +20,14 @@ TENSORRILL_INLINE void store_some(T* to, Vec<T> value, int64_t count) {
   count == kLanes<T> ? store(to, value) : store_partial(to, value, count);
 }
 
+// Calls `visit(first, lanes)` along `count` elements. It is inlined twice, so whole vectors pay for no masks.
+template <class T, class Visit>
+TENSORRILL_INLINE void for_each_vector(int64_t count, Visit visit) {
+  int64_t first = 0;
+  for (; first + kLanes<T> <= count; first += kLanes<T>) visit(first, kLanes<T>);
+  if (first < count) visit(first, count - first);
+}
+
 // `Rows` rows of `Vectors` vectors. Of each row's last vector, only `last_lanes` lanes exist in memory.
 template <class T, int Rows, int Vectors>
 struct Tile {

@@ -8,6 +8,8 @@ namespace {
 
 enum class Reduction : uint8_t { kWeightedSum, kMax, kAverage };
 
+constexpr int kPixels = 4;  // In a tile.
+
 // As in TensorFlow, a maximum starts from the lowest finite value and passes over NaN.
 template <class T>
 constexpr T kLowest = std::numeric_limits<T>::lowest();
@@ -80,16 +82,13 @@ template <class T, Reduction Kind, int Pixels>
 __attribute__((noinline)) void reduce_pixels(const WindowPass<T>& pass, const Stretch<T>& stretch) {
   const WindowPass<T> p = pass;
   const Stretch<T> s = stretch;
-  int64_t channel = 0;
-  for (; channel + kLanes<T> <= p.channels; channel += kLanes<T>) {
-    reduce_tile<T, Kind, Pixels>(p, s, channel, kLanes<T>);
-  }
-  if (channel < p.channels) reduce_tile<T, Kind, Pixels>(p, s, channel, p.channels - channel);
+  for_each_vector<T>(p.channels, [&](int64_t channel, int64_t lanes) __attribute__((always_inline)) {
+    reduce_tile<T, Kind, Pixels>(p, s, channel, lanes);
+  });
 }
 
 template <class T, Reduction Kind>
 void reduce_lines(const WindowPass<T>& p, int64_t begin, int64_t end) {
-  constexpr int kPixels = 4;
   const int64_t reach = (p.x.taps - 1) * p.x.dilation - p.x.padding;
   for (int64_t line = begin; line < end; ++line) {
     const Taps y = taps_inside(p.y, line % p.y.output);
@@ -115,9 +114,65 @@ void reduce_lines(const WindowPass<T>& p, int64_t begin, int64_t end) {
   }
 }
 
+// Neighbouring windows of three taps share their loads. Only the first and last column may be outside the
+// image.
+template <class T, int Stride>
+TENSORRILL_INLINE void three_taps_tile(const WindowPass<T>& p, const Taps& y, const T* line,
+                                       int64_t first_column, int64_t position, int64_t channel,
+                                       int64_t lanes) {
+  constexpr int kColumns = (kPixels - 1) * Stride + 3;
+  Tile<T, kPixels, 1> tile;
+  tile.fill(0);
+  for (int64_t row = 0; row < y.count; ++row) {
+    const T* weights = p.weights + (y.first + row) * 3 * p.channels + channel;
+    const Vec<T> w[3] = {load_some(weights, lanes), load_some(weights + p.channels, lanes),
+                         load_some(weights + 2 * p.channels, lanes)};
+    const int64_t start = (row * p.y.dilation * p.x.input + first_column) * p.channels + channel;
+    TENSORRILL_UNROLL
+    for (int c = 0; c < kColumns; ++c) {
+      if ((c == 0 && first_column < 0) || (c == kColumns - 1 && first_column + c >= p.x.input)) continue;
+      const Vec<T> value = load_some(line + (start + c * p.channels), lanes);
+      TENSORRILL_UNROLL
+      for (int i = 0; i < kPixels; ++i) {
+        if (c >= i * Stride && c < i * Stride + 3) tile.values[i][0] += value * w[c - i * Stride];
+      }
+    }
+  }
+  tile.finish(p.epilogue, p.out, position + channel, channel, p.channels, lanes);
+}
+
+template <class T, int Stride>
+void three_taps_lines(const WindowPass<T>& pass, int64_t begin, int64_t end) {
+  const WindowPass<T> p = pass;
+  for (int64_t line = begin; line < end; ++line) {
+    const Taps y = taps_inside(p.y, line % p.y.output);
+    const T* in = p.in + (line / p.y.output * p.y.input + y.input) * p.x.input * p.channels;
+    for (int64_t next = 0; next < p.x.output; next += kPixels) {
+      const int64_t x = min(next, p.x.output - kPixels);  // The last tile overlaps the one before.
+      for_each_vector<T>(p.channels, [&](int64_t channel, int64_t lanes) __attribute__((always_inline)) {
+        three_taps_tile<T, Stride>(p, y, in, x * Stride - p.x.padding, (line * p.x.output + x) * p.channels,
+                                   channel, lanes);
+      });
+    }
+  }
+}
+
+template <class T>
+void depthwise(const WindowPass<T>& p, int64_t begin, int64_t end) {
+  if constexpr (sizeof(T) == sizeof(float)) {
+    const WindowAxis& x = p.x;
+    const int64_t overhang = (x.output - 1) * x.stride + 3 - x.padding - x.input;
+    if (x.taps == 3 && x.dilation == 1 && x.output >= kPixels && x.padding <= 1 && overhang <= 1) {
+      if (x.stride == 1) return three_taps_lines<T, 1>(p, begin, end);
+      if (x.stride == 2) return three_taps_lines<T, 2>(p, begin, end);
+    }
+  }
+  reduce_lines<T, Reduction::kWeightedSum>(p, begin, end);
+}
+
 template <class T>
 constexpr WindowRoutines<T> kRoutines = {
-    .depthwise = reduce_lines<T, Reduction::kWeightedSum>,
+    .depthwise = depthwise<T>,
     .max_pool = reduce_lines<T, Reduction::kMax>,
     .average_pool = reduce_lines<T, Reduction::kAverage>,
 };

@@ -21,8 +21,7 @@ TENSORRILL_INLINE void mix_output(V* m, int64_t step) {
 }
 
 void transform_input(const float* const* pixels, int64_t channels, float* planes, int64_t plane_stride) {
-  for (int64_t c = 0; c < channels; c += kLanes<float>) {
-    const int64_t lanes = min<int64_t>(kLanes<float>, channels - c);
+  for_each_vector<float>(channels, [&](int64_t c, int64_t lanes) __attribute__((always_inline)) {
     V d[16];
     TENSORRILL_UNROLL
     for (int i = 0; i < 16; ++i) d[i] = load_some(pixels[i] + c, lanes);
@@ -32,14 +31,13 @@ void transform_input(const float* const* pixels, int64_t channels, float* planes
     for (int row = 0; row < 16; row += 4) mix_input(d + row, 1);
     TENSORRILL_UNROLL
     for (int i = 0; i < 16; ++i) store(planes + i * plane_stride + c, d[i]);
-  }
+  });
 }
 
 void transform_output(const float* planes, int64_t plane_stride, int64_t channels,
                       const Epilogue<float>& shared_epilogue, float* out, const int64_t* positions) {
   const Epilogue<float> epilogue = shared_epilogue;  // A copy, which no store can change.
-  for (int64_t c = 0; c < channels; c += kLanes<float>) {
-    const int64_t lanes = min<int64_t>(kLanes<float>, channels - c);
+  for_each_vector<float>(channels, [&](int64_t c, int64_t lanes) __attribute__((always_inline)) {
     V m[16];
     TENSORRILL_UNROLL
     for (int i = 0; i < 16; ++i) m[i] = load(planes + i * plane_stride + c);
@@ -52,7 +50,7 @@ void transform_output(const float* planes, int64_t plane_stride, int64_t channel
       Tile<float, 1, 1> pixel = {{{m[i / 2 * 4 + i % 2]}}};
       if (positions[i] >= 0) pixel.finish(epilogue, out, positions[i] + c, c, 0, lanes);
     }
-  }
+  });
 }
 
 }  // namespace
