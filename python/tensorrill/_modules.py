@@ -7,7 +7,17 @@ _MODULES = (
     "framework.errors",
     "framework.graph_keys",
     "framework.scopes",
+    "ops.array_ops",
+    "ops.block_ops",
     "ops.control_ops",
+    "ops.diagonal_ops",
+    "ops.einsum",
+    "ops.gather_ops",
+    "ops.segment_ops",
+    "ops.slice_ops",
+    "ops.sort_ops",
+    "ops.sparse_ops",
+    "ops.string_ops",
 )
 
 for _name in _MODULES:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from tensorrill.framework import dtypes
 from tensorrill.framework.convert import TensorLike, constant_value, convert_to_tensor
+from tensorrill.framework.defaults import get_default_session
 from tensorrill.framework.exports import export
 from tensorrill.framework.graph import Graph
 from tensorrill.framework.scopes import name_scope
@@ -85,8 +86,6 @@ class SparseTensor:
 
     def eval(self, feed_dict: Any = None, session: Any = None) -> SparseTensorValue:
         """Evaluates the three parts in one run of `session`, or of the default session."""
-        from tensorrill.framework.graph import get_default_session
-
         session = session or get_default_session()
         if session is None:
             raise ValueError("Cannot evaluate tensor using `eval()`: No default session is registered.")
