@@ -47,6 +47,11 @@ def shape(input: TensorLike, name: str | None = None, out_type: Any = dtypes.int
         return apply_op("Shape", tensor, out_type=out_type, name=scope)
 
 
+def dimensions(x: Tensor) -> list[Any]:
+    """Each size of a tensor of known rank: an integer if it is known, and otherwise a scalar tensor."""
+    return [shape(x)[axis] if size is None else size for axis, size in enumerate(x.shape.as_list())]
+
+
 @export("shape_n")
 def shape_n(
     input: Sequence[TensorLike], out_type: Any = dtypes.int32, name: str | None = None

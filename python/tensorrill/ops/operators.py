@@ -8,10 +8,10 @@ import numpy as np
 from tensorrill.framework import dtypes
 from tensorrill.framework.apply import apply_op
 from tensorrill.framework.convert import TensorLike, convert_to_tensor
-from tensorrill.framework.exports import namespace
 from tensorrill.framework.scopes import name_scope
 from tensorrill.framework.tensor import Tensor, TensorHolder, overload
 from tensorrill.ops import math_ops
+from tensorrill.ops.matmul_ops import matmul
 
 _STRING = dtypes.string._number
 _KNOWN_OPERANDS = (Tensor, TensorHolder, np.ndarray, np.generic, int, float, complex, str, bytes, list, tuple)
@@ -69,7 +69,7 @@ _overload_op("mod", "FloorMod")
 _overload_op("pow", "Pow")
 _overload_function("truediv", math_ops.truediv)
 _overload_function("div", math_ops.div)
-_overload_function("matmul", lambda x, y, name: namespace("").matmul(x, y, name=name))
+_overload_function("matmul", matmul)
 _overload_function("and", math_ops.logical_and)
 _overload_function("or", math_ops.logical_or)
 _overload_function("xor", math_ops.logical_xor)

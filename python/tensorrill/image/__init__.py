@@ -1,0 +1,1 @@
+"""`tf.image`: resizing, cropping and converting images."""

@@ -1,0 +1,1 @@
+"""`tf.nn`: the layers and losses of neural networks."""

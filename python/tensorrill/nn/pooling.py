@@ -1,0 +1,162 @@
+"""Max and average pooling."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from tensorrill.framework.apply import apply_op
+from tensorrill.framework.arguments import either
+from tensorrill.framework.convert import TensorLike, convert_to_tensor
+from tensorrill.framework.exports import export
+from tensorrill.framework.scopes import name_scope
+from tensorrill.framework.tensor import Tensor
+from tensorrill.nn._windows import (
+    Sizes,
+    dilate,
+    height_axis,
+    image_format,
+    is_dilated,
+    per_axis,
+    with_unit_height,
+)
+from tensorrill.ops.array_ops import expand_dims, squeeze
+
+
+def _pool2d(
+    op_type: str,
+    value: Any,
+    ksize: Sizes,
+    strides: Sizes,
+    padding: str,
+    data_format: str | None,
+    name: str,
+) -> Tensor:
+    return apply_op(
+        op_type,
+        value,
+        ksize=per_axis(ksize, 2, data_format, "ksize"),
+        strides=per_axis(strides, 2, data_format, "strides"),
+        padding=padding,
+        data_format=data_format or "NHWC",
+        name=name,
+    )
+
+
+def _pool1d(
+    op_type: str,
+    value: Any,
+    ksize: Sizes,
+    strides: Sizes,
+    padding: str,
+    data_format: str | None,
+    name: str,
+) -> Tensor:
+    layout, height = image_format(data_format, 1), height_axis(data_format)
+    ksize = with_unit_height(ksize, layout, "ksize")
+    strides = with_unit_height(strides, layout, "strides")
+    pooled = _pool2d(op_type, expand_dims(value, height), ksize, strides, padding, layout, name)
+    return squeeze(pooled, [height])
+
+
+@export("nn.max_pool")
+def max_pool(
+    value: TensorLike | None = None,
+    ksize: Sizes = None,
+    strides: Sizes = None,
+    padding: str = "",
+    data_format: str | None = "NHWC",
+    name: str | None = None,
+    input: TensorLike | None = None,
+) -> Tensor:
+    """The largest value in each window of a batch of images. Padding never wins."""
+    value = either("input", input, "value", value)
+    with name_scope(name, "MaxPool", [value]) as scope:
+        return _pool2d("MaxPool", value, ksize, strides, padding, data_format, scope)
+
+
+@export("nn.avg_pool", "nn.avg_pool2d")
+def avg_pool(
+    value: TensorLike | None = None,
+    ksize: Sizes = None,
+    strides: Sizes = None,
+    padding: str = "",
+    data_format: str | None = "NHWC",
+    name: str | None = None,
+    input: TensorLike | None = None,
+) -> Tensor:
+    """The mean of each window of a batch of images. Padding is not counted."""
+    value = either("input", input, "value", value)
+    with name_scope(name, "AvgPool", [value]) as scope:
+        return _pool2d("AvgPool", value, ksize, strides, padding, data_format, scope)
+
+
+@export("nn.max_pool2d")
+def max_pool2d(
+    input: TensorLike,
+    ksize: Sizes,
+    strides: Sizes,
+    padding: str,
+    data_format: str | None = "NHWC",
+    name: str | None = None,
+) -> Tensor:
+    """`max_pool` under its newer name."""
+    return max_pool(input, ksize, strides, padding, data_format, name or "MaxPool2d")
+
+
+@export("nn.max_pool1d")
+def max_pool1d(
+    input: TensorLike,
+    ksize: Sizes,
+    strides: Sizes,
+    padding: str,
+    data_format: str | None = "NWC",
+    name: str | None = None,
+) -> Tensor:
+    """The largest value in each window of a batch of sequences."""
+    with name_scope(name, "MaxPool1d", [input]) as scope:
+        return _pool1d("MaxPool", input, ksize, strides, padding, data_format, scope)
+
+
+@export("nn.avg_pool1d")
+def avg_pool1d(
+    input: TensorLike,
+    ksize: Sizes,
+    strides: Sizes,
+    padding: str,
+    data_format: str | None = "NWC",
+    name: str | None = None,
+) -> Tensor:
+    """The mean of each window of a batch of sequences."""
+    with name_scope(name, "AvgPool1D", [input]) as scope:
+        return _pool1d("AvgPool", input, ksize, strides, padding, data_format, scope)
+
+
+@export("nn.pool")
+def pool(
+    input: TensorLike,
+    window_shape: Sequence[int],
+    pooling_type: str,
+    padding: str,
+    dilation_rate: Sequence[int] | None = None,
+    strides: Sequence[int] | None = None,
+    name: str | None = None,
+    data_format: str | None = None,
+    dilations: Sequence[int] | None = None,
+) -> Tensor:
+    """Pools sequences or images; `pooling_type` is "MAX" or "AVG"."""
+    rates = either("dilations", dilations, "dilation_rate", dilation_rate)
+    op_type = {"MAX": "MaxPool", "AVG": "AvgPool"}.get(pooling_type)
+    if op_type is None:
+        raise ValueError(f"{len(window_shape)}-D {pooling_type} pooling is not supported.")
+    layout = image_format(data_format, len(window_shape))
+    with name_scope(name, f"{pooling_type.lower()}_pool", [input]) as scope:
+
+        def pool_windows(x: Tensor) -> Tensor:
+            build = _pool1d if len(window_shape) == 1 else _pool2d
+            return build(op_type, x, window_shape, strides, padding, layout, scope)
+
+        x = convert_to_tensor(input, name="input")
+        if not is_dilated(rates, strides):
+            return pool_windows(x)
+        if padding == "SAME":
+            raise ValueError("pooling with SAME padding is not implemented for dilation_rate > 1")
+        return dilate(x, window_shape, rates, padding, layout, pool_windows)

@@ -1,0 +1,110 @@
+"""Matrix products and the contractions built on them."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from tensorrill.framework.apply import apply_op
+from tensorrill.framework.convert import TensorLike, constant_value, convert_to_tensor
+from tensorrill.framework.dtypes import int32
+from tensorrill.framework.exports import export
+from tensorrill.framework.scopes import name_scope
+from tensorrill.framework.tensor import Tensor
+from tensorrill.ops.array_ops import dimensions, expand_dims, reshape, squeeze, transpose
+from tensorrill.ops.math_ops import conj
+
+
+@export("matmul", "linalg.matmul")
+def matmul(
+    a: TensorLike,
+    b: TensorLike,
+    transpose_a: bool = False,
+    transpose_b: bool = False,
+    adjoint_a: bool = False,
+    adjoint_b: bool = False,
+    a_is_sparse: bool = False,
+    b_is_sparse: bool = False,
+    name: str | None = None,
+) -> Tensor:
+    """Multiplies matrices, or stacks of matrices whose leading dimensions broadcast.
+
+    `a_is_sparse` and `b_is_sparse` are hints about speed, which change nothing here.
+    """
+    if transpose_a and adjoint_a:
+        raise ValueError("Only one of transpose_a and adjoint_a can be True.")
+    if transpose_b and adjoint_b:
+        raise ValueError("Only one of transpose_b and adjoint_b can be True.")
+    with name_scope(name, "MatMul", [a, b]) as scope:
+        a = convert_to_tensor(a, name="a")
+        b = convert_to_tensor(b, name="b")
+        batched = any(rank is None or rank > 2 for rank in (a.shape.ndims, b.shape.ndims))
+        # BatchMatMul conjugates as it transposes, and MatMul does not.
+        if a.dtype.is_complex and (transpose_a if batched else adjoint_a):
+            a = conj(a)
+        if b.dtype.is_complex and (transpose_b if batched else adjoint_b):
+            b = conj(b)
+        flip_a, flip_b = bool(transpose_a or adjoint_a), bool(transpose_b or adjoint_b)
+        if batched:
+            return apply_op("BatchMatMulV2", a, b, adj_x=flip_a, adj_y=flip_b, name=scope)
+        return apply_op("MatMul", a, b, transpose_a=flip_a, transpose_b=flip_b, name=scope)
+
+
+@export("linalg.matvec")
+def matvec(
+    a: TensorLike,
+    b: TensorLike,
+    transpose_a: bool = False,
+    adjoint_a: bool = False,
+    a_is_sparse: bool = False,
+    b_is_sparse: bool = False,
+    name: str | None = None,
+) -> Tensor:
+    """Multiplies the matrices `a` by the vectors `b`."""
+    with name_scope(name, "MatVec", [a, b]):
+        return squeeze(matmul(a, expand_dims(b, -1), transpose_a, adjoint_a=adjoint_a), [-1])
+
+
+def _summed_axes(axes: Any, a_rank: int, b_rank: int) -> tuple[list[int], list[int]]:
+    if isinstance(axes, Tensor):
+        axes = constant_value(axes)
+        if axes is None:
+            raise ValueError("tensordot needs 'axes' that are known when the graph is built.")
+    if np.isscalar(axes) or getattr(axes, "ndim", None) == 0:
+        if not 0 <= axes <= min(a_rank, b_rank):
+            raise ValueError(f"'axes' must be between 0 and the rank of each tensor, but is {axes}.")
+        return list(range(a_rank - axes, a_rank)), list(range(axes))
+    if len(axes) != 2:
+        raise ValueError("'axes' must be an integer or have length 2.")
+    a_axes, b_axes = (np.ravel(side).tolist() for side in axes)
+    if len(a_axes) != len(b_axes):
+        raise ValueError(f"Different number of contraction axes 'a' and 'b', {len(a_axes)} != {len(b_axes)}.")
+    if not all(-a_rank <= i < a_rank for i in a_axes) or not all(-b_rank <= j < b_rank for j in b_axes):
+        raise ValueError(f"'axes' {axes} are out of range for ranks {a_rank} and {b_rank}.")
+    return [i % a_rank for i in a_axes], [j % b_rank for j in b_axes]
+
+
+def _known_rank(x: Tensor) -> int:
+    if x.shape.ndims is None:
+        raise ValueError(f"tensordot needs the rank of {x.name}; give it with set_shape().")
+    return x.shape.ndims
+
+
+def _as_matrix(x: Tensor, rows: list[int], columns: list[int]) -> tuple[Tensor, list[Any], list[Any]]:
+    """Regroups the axes of `x`; also returns the sizes that went into its rows and its columns."""
+    sizes = dimensions(x)
+    if rows + columns != sorted(rows + columns):
+        x = transpose(x, rows + columns)
+    row_sizes, column_sizes = [sizes[i] for i in rows], [sizes[i] for i in columns]
+    return reshape(x, [math.prod(row_sizes), math.prod(column_sizes)]), row_sizes, column_sizes
+
+
+@export("tensordot", "linalg.tensordot")
+def tensordot(a: TensorLike, b: TensorLike, axes: Any, name: str | None = None) -> Tensor:
+    """Sums the products of `a` and `b` over `axes`, like `numpy.tensordot`."""
+    with name_scope(name, "Tensordot", [a, b]) as scope:
+        a, b = convert_to_tensor(a, name="a"), convert_to_tensor(b, name="b")
+        a_axes, b_axes = _summed_axes(axes, _known_rank(a), _known_rank(b))
+        a, a_sizes, _ = _as_matrix(a, [i for i in range(len(a.shape)) if i not in a_axes], a_axes)
+        b, _, b_sizes = _as_matrix(b, b_axes, [i for i in range(len(b.shape)) if i not in b_axes])
+        return reshape(matmul(a, b), convert_to_tensor(a_sizes + b_sizes, int32, name="shape"), name=scope)
