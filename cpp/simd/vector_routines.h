@@ -88,6 +88,8 @@ struct ReduceRoutines {
 struct VectorRoutines {
   // Writes the accumulator's final value for each of `count` elements. `out` may be an array operand.
   void (*interpret)(const VectorProgram& program, float* out, int64_t count);
+  ElementLoop sin;
+  ElementLoop cos;
 
   ReduceRoutines<float> sum;
   ReduceRoutines<float> max;  // NaN if any element is; likewise `min`.

@@ -171,6 +171,8 @@ constexpr Entry kEntries[] = {
 }  // namespace
 
 ElementFunction element_function(std::string_view op, DType dtype) {
+  if (dtype == DType::kFloat32 && op == "Sin") return {simd::vector_routines().sin, 2 * kCheap};
+  if (dtype == DType::kFloat32 && op == "Cos") return {simd::vector_routines().cos, 2 * kCheap};
   const Entry* entry = std::ranges::find(kEntries, op, &Entry::op);
   const simd::ElementLoop loop = entry == std::end(kEntries) ? nullptr : entry->loop_for(dtype);
   if (loop == nullptr) {

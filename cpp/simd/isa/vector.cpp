@@ -221,6 +221,25 @@ void reduce_columns(const float* in, int64_t rows, int64_t width, int64_t stride
   }
 }
 
+// These are no opcodes because their fallback calls the C library, which would evict the accumulator.
+template <bool kIsCosine>
+void sinusoid(const void* const* arguments, void* results, int64_t count, float /*parameter*/) {
+  const auto* in = static_cast<const float*>(arguments[0]);
+  auto* out = static_cast<float*>(results);
+  const auto function = [](Floats x) TENSORRILL_LAMBDA {
+    Floats y = shifted_sine(x, kIsCosine ? 1 : 0);
+    if (combine_lanes<Max>(abs(x)) < kLargestAngle) return y;
+    for (int i = 0; i < kWidth; ++i) {
+      if (__builtin_fabsf(x[i]) >= kLargestAngle)
+        y[i] = kIsCosine ? __builtin_cosf(x[i]) : __builtin_sinf(x[i]);
+    }
+    return y;
+  };
+  int64_t i = 0;
+  for (; i + kWidth <= count; i += kWidth) store(out + i, function(load(in + i)));
+  if (i < count) store_partial(out + i, function(load_partial(in + i, count - i)), count - i);
+}
+
 template <bool kLogarithm>
 void softmax_rows(const float* in, float* out, int64_t rows, int64_t length) {
   constexpr int64_t kSummedAtOnce = int64_t{64} * kWidth;  // Bounds the rounding error of long rows.
@@ -253,6 +272,8 @@ void softmax_rows(const float* in, float* out, int64_t rows, int64_t length) {
 
 const VectorRoutines kVectorRoutines = {
     .interpret = interpret,
+    .sin = sinusoid<false>,
+    .cos = sinusoid<true>,
     .sum = {reduce_rows<Sum>, reduce_columns<Sum>},
     .max = {reduce_rows<Max>, reduce_columns<Max>},
     .min = {reduce_rows<Min>, reduce_columns<Min>},

@@ -12,6 +12,7 @@ using Ints = Vec<int32_t>;
 
 constexpr int kWidth = kLanes<float>;
 constexpr float kInfinity = __builtin_inff();
+constexpr float kRounder = 0x1.8p23F;  // Adding it leaves the nearest integer in the low bits.
 // The first has few enough bits that its product with an exponent is exact.
 constexpr float kLn2High = 0x1.62e4p-1F;
 constexpr float kLn2Low = 1.42860677e-06F;
@@ -33,6 +34,16 @@ TENSORRILL_INLINE Floats with_sign_of(Floats x, Floats magnitude) {
   return bit_cast<Floats>(bit_cast<Ints>(magnitude) | (bit_cast<Ints>(x) & INT32_MIN));
 }
 
+// GCC makes a comparison and a blend of the generic forms when one operand is a constant. Here and below,
+// the unmasked AVX-512 intrinsics draw a false warning from GCC 12.
+#if defined(__AVX512F__)
+TENSORRILL_INLINE Floats max(Floats a, Floats b) { return _mm512_maskz_max_ps(0xffff, a, b); }
+TENSORRILL_INLINE Floats min(Floats a, Floats b) { return _mm512_maskz_min_ps(0xffff, a, b); }
+#elif defined(__AVX2__)
+TENSORRILL_INLINE Floats max(Floats a, Floats b) { return _mm256_max_ps(a, b); }
+TENSORRILL_INLINE Floats min(Floats a, Floats b) { return _mm256_min_ps(a, b); }
+#endif
+
 // Unlike `max` and `min`, these give NaN when either operand is.
 template <class V>
 TENSORRILL_INLINE V maximum(V a, V b) {
@@ -46,7 +57,7 @@ TENSORRILL_INLINE V minimum(V a, V b) {
 
 TENSORRILL_INLINE Floats sqrt(Floats x) {
 #if defined(__AVX512F__)
-  return _mm512_maskz_sqrt_ps(0xffff, x);  // The unmasked form draws a false warning from GCC 12.
+  return _mm512_maskz_sqrt_ps(0xffff, x);
 #elif defined(__AVX2__)
   return _mm256_sqrt_ps(x);
 #else
@@ -67,7 +78,6 @@ struct SplitExp {
 };
 
 TENSORRILL_INLINE SplitExp split_exp(Floats x) {
-  constexpr float kRounder = 0x1.8p23F;  // Adding it leaves the nearest integer in the low bits.
   const Floats shifted = x * 1.44269504F + kRounder;
   const Floats n = shifted - kRounder;
   const Floats r = x - n * kLn2High - n * kLn2Low;  // In [-ln(2) / 2, ln(2) / 2].
@@ -150,6 +160,27 @@ TENSORRILL_INLINE Floats elu(Floats x) {
 
 TENSORRILL_INLINE Floats selu(Floats x) {
   return elu(x) * (x < 0.0F ? broadcast(1.75809934F) : broadcast(1.05070099F));
+}
+
+// Beyond this, `shifted_sine` loses accuracy.
+constexpr float kLargestAngle = 0x1p20F;
+
+// sin(x + quarter_turns * pi / 2).
+TENSORRILL_INLINE Floats shifted_sine(Floats x, int32_t quarter_turns) {
+  using Doubles = Vec<double, kWidth>;
+  const Floats shifted = x * 0.636619772F + kRounder;
+  const Doubles n = __builtin_convertvector(shifted - kRounder, Doubles);
+  // The first part of pi / 2 has 33 bits, so that its product with n is exact.
+  const Doubles remainder =
+      __builtin_convertvector(x, Doubles) - n * 0x1.921fb544p0 - n * 6.077100506506192e-11;
+  const Floats r = __builtin_convertvector(remainder, Floats);
+  const Floats z = r * r;
+  // These two are Taylor series.
+  const Floats sine = r * (z * polynomial(z, -1.0F / 6, 1.0F / 120, -1.0F / 5040, 1.0F / 362880) + 1.0F);
+  const Floats cosine = polynomial(z, 1.0F, -0.5F, 1.0F / 24, -1.0F / 720, 1.0F / 40320, -1.0F / 3628800);
+  const Ints quadrant = bit_cast<Ints>(shifted) + quarter_turns;
+  const Floats result = (quadrant & 1) == 0 ? sine : cosine;
+  return (quadrant & 2) == 0 ? result : -result;
 }
 
 }  // namespace
