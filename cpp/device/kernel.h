@@ -85,9 +85,6 @@ struct Prepared {
   double cycles = 0;
 };
 
-// Thrown by `PrepareContext::input_value`. The runtime then prepares the step once its inputs exist.
-struct ValueNotKnownYet {};
-
 // Everything about a node that a kernel may need beyond its op, attributes and inputs.
 struct KernelSite {
   std::string_view node_name;

@@ -12,9 +12,4 @@ Resource& ResourceStore::find_or_create(const std::string& key,
   return *resource;
 }
 
-int ResourceStore::pin_to_device(const std::string& key, int device) {
-  const std::lock_guard lock(mutex_);
-  return devices_.try_emplace(key, device).first->second;
-}
-
 }  // namespace tensorrill

@@ -12,6 +12,24 @@ std::string to_text(AttrKind kind) {
   return std::string(kNames[static_cast<int>(kind)]);
 }
 
+AttrKind list_of(AttrKind kind) {
+  if (kind == AttrKind::kOpaque) return kind;
+  return static_cast<AttrKind>(static_cast<int>(kind) + static_cast<int>(AttrKind::kInts));
+}
+
+std::optional<AttrValue> empty_list(AttrKind kind) {
+  switch (kind) {
+    case AttrKind::kInts: return std::vector<int64_t>();
+    case AttrKind::kFloats: return std::vector<float>();
+    case AttrKind::kBools: return std::vector<bool>();
+    case AttrKind::kTypes: return std::vector<DType>();
+    case AttrKind::kStrings: return std::vector<std::string>();
+    case AttrKind::kShapes: return std::vector<Shape>();
+    case AttrKind::kTensors: return std::vector<Tensor>();
+    default: return std::nullopt;
+  }
+}
+
 Attrs::Attrs(std::initializer_list<Entry> entries) {
   for (const auto& [name, value] : entries) set(name, value);
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -46,6 +47,9 @@ enum class AttrKind {
 inline AttrKind kind_of(const AttrValue& value) { return static_cast<AttrKind>(value.index()); }
 // TensorFlow's spelling: "int", "list(type)".
 std::string to_text(AttrKind kind);
+AttrKind list_of(AttrKind kind);
+// Nothing unless `kind` is a list.
+std::optional<AttrValue> empty_list(AttrKind kind);
 
 // A node's attributes, sorted by name.
 class Attrs {

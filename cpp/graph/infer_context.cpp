@@ -51,8 +51,14 @@ Shape InferContext::input_with_rank_at_most(int i, int rank) const {
   return shape;
 }
 
+const ValueInfo& InferContext::consult_value(int i) const {
+  const ValueInfo& info = consult(i);
+  if (running_ && !info.value) throw ValueNotKnownYet();
+  return info;
+}
+
 const Tensor* InferContext::input_value(int i) const {
-  const Tensor& value = consult(i).value;
+  const Tensor& value = consult_value(i).value;
   return value ? &value : nullptr;
 }
 
@@ -64,7 +70,7 @@ std::optional<int64_t> InferContext::input_int(int i) const {
 
 std::optional<PartialInts> InferContext::input_ints(int i) const {
   input_with_rank_at_most(i, 1);
-  return known_ints(consult(i));
+  return known_ints(consult_value(i));
 }
 
 Shape InferContext::input_as_shape(int i) const {

@@ -33,6 +33,10 @@ struct ValueInfo {
   }
 };
 
+// Thrown on asking, ahead of a run, for a value that only the run will have. The runtime then infers and
+// prepares the node once its inputs exist.
+struct ValueNotKnownYet {};
+
 // What shape rules and kernels both see of a node. Inputs are numbered through all list arguments.
 // Attributes have been checked against the OpDef and defaults filled in.
 class NodeContext {
@@ -123,6 +127,8 @@ class InferContext : public NodeContext {
   void pass_through(int input_index, int output_index);
 
  private:
+  const ValueInfo& consult_value(int i) const;
+
   std::span<ValueInfo> outputs_;
   bool running_;
 };

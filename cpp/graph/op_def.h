@@ -27,7 +27,7 @@ enum OpFlag : uint8_t {
 struct OpDef {
   // "Split(split_dim: int32, value: T) -> (output: num_split * T)". An argument's type is a dtype, a
   // type attribute, a list(type) attribute, `count * type`, or `ref type` for a reference variable.
-  std::string_view signature;
+  std::string_view signature = {};
   // "T: real | complex; N: int >= 1; padding: 'SAME' | 'VALID'; dilations: list(int) = [1, 1, 1, 1]".
   // The kinds are int, float, bool, string, shape, tensor, type and func, and list(...) of each. Quoted
   // alternatives make a string. Dtypes (float32, bool, string) and classes joined by `|` make a
@@ -68,6 +68,10 @@ struct AttrDef {
 // An OpDef with its strings parsed.
 struct Op {
   explicit Op(const OpDef& def);
+  // Stands in for an op that a file names and no table declares.
+  explicit Op(std::string_view unknown_name) : name(unknown_name) {}
+
+  bool is_known() const { return !def.signature.empty(); }
   bool has(OpFlag flag) const { return (def.flags & flag) != 0; }
   const AttrDef* find_attr(std::string_view attr) const;
 
@@ -84,7 +88,6 @@ class OpTable {
   void add(std::span<const OpDef> defs);
   const Op* find(std::string_view name) const;
   const Op& at(std::string_view name) const;
-  std::vector<std::string_view> names() const;
 
  private:
   std::unordered_map<std::string_view, Op> ops_;

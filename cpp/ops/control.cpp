@@ -96,6 +96,8 @@ constexpr OpDef kOps[] = {
     {.signature = "Assert(condition: bool, data: T) -> ()",
      .attrs = "T: list(type); summarize: int = 3",
      .flags = kStateful},
+    // A feed, within a plan.
+    {.signature = "_Arg() -> (output: T)", .attrs = "T: type"},
     // Within a plan, an edge joins each pair. Exported partitions leave that edge out.
     {.signature = "_Send(tensor: T) -> (sent: T)", .attrs = kTransferAttrs, .infer = infer_identity},
     {.signature = "_Recv(sent: T) -> (tensor: T)", .attrs = kTransferAttrs, .infer = infer_identity},

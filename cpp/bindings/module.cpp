@@ -1,0 +1,36 @@
+#include "bindings/arrays.h"
+#include "bindings/bindings.h"
+#include "graph/signature.h"
+#include "simd/isa.h"
+
+namespace tensorrill {
+namespace {
+
+// For mistakes in building a graph. A run raises the classes of `tf.errors` instead.
+void translate(std::exception_ptr thrown) {  // NOLINT(performance-unnecessary-value-param): pybind11's type
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const TypeMismatch& error) {
+    py::set_error(PyExc_TypeError, to_message(error));
+  } catch (const Error& error) {
+    if (error.code() == Code::kInvalidArgument) return py::set_error(PyExc_ValueError, to_message(error));
+    const py::object errors = py::module_::import("tensorrill.framework.errors");
+    const py::object raised =
+        errors.attr("from_core")(static_cast<int>(error.code()), to_message(error), py::none());
+    py::set_error(py::type::handle_of(raised), raised);
+  }
+}
+
+}  // namespace
+}  // namespace tensorrill
+
+PYBIND11_MODULE(_core, module) {
+  using namespace tensorrill;
+  import_numpy();
+  py::register_local_exception_translator(translate);
+  const char* const instruction_set = simd::isa_name(simd::active_isa());  // A bad cap fails the import.
+  module.def("instruction_set", [instruction_set] { return instruction_set; });
+  bind_elements(module);
+  bind_graph(module);
+  bind_session(module);
+}

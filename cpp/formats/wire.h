@@ -1,0 +1,50 @@
+#pragma once
+
+#include <bit>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "base/function_ref.h"
+
+// Protocol buffers' wire format.
+namespace tensorrill {
+
+static_assert(std::endian::native == std::endian::little, "Fixed-width fields are copied as they lie");
+
+enum class WireType : uint8_t { kVarint = 0, kFixed64 = 1, kBytes = 2, kFixed32 = 5 };
+
+struct Field {
+  int number = 0;
+  WireType type = WireType::kVarint;
+  uint64_t bits = 0;       // For the numeric types.
+  std::string_view bytes;  // For strings, messages and packed lists.
+
+  int64_t as_int() const { return static_cast<int64_t>(bits); }
+  int as_int32() const { return static_cast<int32_t>(bits); }
+  float as_float() const { return std::bit_cast<float>(static_cast<uint32_t>(bits)); }
+  // Visits the elements of a repeated number, packed or not.
+  void for_each_number(WireType element_type, FunctionRef<void(const Field&)> visit) const;
+};
+
+// Fails if the message is cut short or malformed.
+void for_each_field(std::string_view message, FunctionRef<void(const Field&)> visit);
+
+class MessageWriter {
+ public:
+  MessageWriter& add_int(int number, int64_t value);
+  MessageWriter& add_float(int number, float value);
+  MessageWriter& add_bytes(int number, std::string_view value);
+  MessageWriter& add_message(int number, const MessageWriter& message) {
+    return add_bytes(number, message.bytes_);
+  }
+  std::string take() { return std::move(bytes_); }
+
+ private:
+  void put_tag(int number, WireType type);
+  void put_varint(uint64_t value);
+
+  std::string bytes_;
+};
+
+}  // namespace tensorrill

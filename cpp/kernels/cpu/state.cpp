@@ -1,0 +1,187 @@
+// Plans turn every op on a reference variable into its resource form, so only those have kernels.
+
+#include <algorithm>
+
+#include "device/variable.h"
+#include "kernels/cpu/families.h"
+
+namespace tensorrill {
+namespace {
+
+enum class Update { kReplace, kAdd, kSub, kMul, kDiv, kMin, kMax };
+
+// Combines `count` elements into `target`.
+using Combine = void (*)(std::byte* target, const std::byte* operand, int64_t count);
+
+template <class T, Update kUpdate>
+T combined(T old, T operand) {
+  if constexpr (kUpdate == Update::kAdd) return old + operand;
+  if constexpr (kUpdate == Update::kSub) return old - operand;
+  if constexpr (kUpdate == Update::kMul) return old * operand;
+  if constexpr (kUpdate == Update::kMin) return std::min(old, operand);
+  if constexpr (kUpdate == Update::kMax) return std::max(old, operand);
+  if constexpr (kUpdate == Update::kDiv && std::is_integral_v<T>) {
+    return operand == -1 ? -old : old / operand;  // The lowest integer over -1 would trap.
+  } else if constexpr (kUpdate == Update::kDiv) {
+    return old / operand;
+  }
+}
+
+template <Update kUpdate>
+Combine find_combine(DType dtype) {
+  const auto for_type = []<class T>() -> Combine {
+    return [](std::byte* target, const std::byte* operand, int64_t count) {
+      auto* out = reinterpret_cast<T*>(target);
+      const auto* in = reinterpret_cast<const T*>(operand);
+      for (int64_t i = 0; i < count; ++i) out[i] = combined<T, kUpdate>(out[i], in[i]);
+    };
+  };
+  if constexpr (kUpdate == Update::kReplace) {
+    return nullptr;
+  } else if constexpr (kUpdate == Update::kMin || kUpdate == Update::kMax) {
+    return dispatch<float, double, int32_t, int64_t>(widened(dtype), for_type);
+  } else {
+    return dispatch<float, double, int32_t, int64_t, Complex64, Complex128>(widened(dtype), for_type);
+  }
+}
+
+// Applies one kind of update to runs of a variable's elements.
+class Updater {
+ public:
+  template <Update kUpdate>
+  static Updater of(DType dtype) {
+    return {dtype, find_combine<kUpdate>(dtype)};
+  }
+
+  void operator()(Tensor& target, int64_t target_start, const Tensor& operand, int64_t operand_start,
+                  int64_t count) const {
+    std::byte* out = target.data() + target_start * size_of(dtype_);
+    const std::byte* in = operand.data() + operand_start * size_of(dtype_);
+    if (combine_ == nullptr) return copy_elements(dtype_, in, out, count);
+    if (wide_ == dtype_) return combine_(out, in, count);
+    std::byte* wide_out = thread_scratch(2 * count * size_of(wide_));
+    std::byte* wide_in = wide_out + count * size_of(wide_);
+    convert(dtype_, out, wide_, wide_out, count);
+    convert(dtype_, in, wide_, wide_in, count);
+    combine_(wide_out, wide_in, count);
+    convert(wide_, wide_out, dtype_, out, count);
+  }
+
+ private:
+  Updater(DType dtype, Combine combine) : dtype_(dtype), wide_(widened(dtype)), combine_(combine) {}
+
+  DType dtype_;
+  DType wide_;
+  Combine combine_;
+};
+
+Variable& variable_of(const StepContext& s) { return Variable::from_handle(s.input_tensor(0)); }
+
+Step prepare_read(PrepareContext& c) {
+  c.provide_output(0);
+  c.set_cost({40});
+  return
+      [dtype = c.output_dtype(0)](const StepContext& s) { s.output_tensor(0) = variable_of(s).read(dtype); };
+}
+
+Step prepare_is_initialized(PrepareContext&) {
+  return [](const StepContext& s) { *s.output<bool>(0) = variable_of(s).is_initialized(); };
+}
+
+Step prepare_assign(PrepareContext& c) {
+  return [keep_shape = c.attr<bool>("validate_shape")](const StepContext& s) {
+    variable_of(s).assign(s.input_tensor(1), keep_shape);
+  };
+}
+
+template <Update kUpdate>
+Step prepare_update(PrepareContext& c) {
+  return [apply = Updater::of<kUpdate>(c.input_dtype(1))](const StepContext& s) {
+    const Tensor& operand = s.input_tensor(1);
+    variable_of(s).update(operand.dtype(), [&](Tensor& value) {
+      if (value.shape() != operand.shape()) {
+        fail(Code::kInvalidArgument, "Cannot update variable with shape {} using a Tensor with shape {}",
+             value.shape(), operand.shape());
+      }
+      s.parallel_for(value.size(), Cost::per_item(0.5),
+                     [&](int64_t begin, int64_t end) { apply(value, begin, operand, begin, end - begin); });
+    });
+  };
+}
+
+int64_t index_at(const Tensor& indices, int64_t i) {
+  return indices.dtype() == DType::kInt32 ? indices.data<int32_t>()[i] : indices.data<int64_t>()[i];
+}
+
+// Updates the slices of `value` that the rows of `depth` indices name. Everything is checked first, so a
+// bad index leaves the variable as it was.
+void scatter(const Updater& apply, Tensor& value, const Tensor& indices, const Shape& rows, int64_t depth,
+             const Tensor& updates) {
+  const Shape& shape = value.shape();
+  if (depth < 1 || depth > shape.rank()) {
+    fail(Code::kInvalidArgument, "Cannot index {} dimensions of a variable with shape {}", depth, shape);
+  }
+  const Shape slice = shape.slice(static_cast<int>(depth));
+  const bool is_scalar = updates.shape().rank() == 0;
+  if (!is_scalar && updates.shape() != concatenate(rows, slice)) {
+    fail(Code::kInvalidArgument,
+         "Must have updates.shape = {} or updates.shape = [], got updates.shape {}, indices.shape {}, "
+         "params.shape {}",
+         concatenate(rows, slice), updates.shape(), indices.shape(), shape);
+  }
+  for (int64_t i = 0; i < indices.size(); ++i) {
+    const int64_t limit = shape[static_cast<int>(i % depth)];
+    if (const int64_t index = index_at(indices, i); index < 0 || index >= limit) {
+      fail(Code::kInvalidArgument, "indices[{}] = {} is not in [0, {})", i / depth, index, limit);
+    }
+  }
+  const int64_t width = slice.size();
+  for (int64_t row = 0; row < rows.size(); ++row) {
+    int64_t start = 0;
+    for (int axis = 0; axis < depth; ++axis)
+      start = start * shape[axis] + index_at(indices, row * depth + axis);
+    if (is_scalar) {
+      for (int64_t i = 0; i < width; ++i) apply(value, start * width + i, updates, 0, 1);
+    } else {
+      apply(value, start * width, updates, row * width, width);
+    }
+  }
+}
+
+template <Update kUpdate>
+Step prepare_scatter(PrepareContext& c) {
+  Shape rows = c.input_shape(1);
+  int64_t depth = 1;
+  if (c.op().name.starts_with("ResourceScatterNd") && rows.rank() > 0) {
+    depth = rows.back();
+    rows.dims().pop_back();
+  }
+  return [apply = Updater::of<kUpdate>(c.input_dtype(2)), rows, depth](const StepContext& s) {
+    const Tensor& updates = s.input_tensor(2);
+    if (kUpdate == Update::kDiv && is_integer(updates.dtype()) && std::ranges::count(updates.ints(), 0) > 0) {
+      fail(Code::kInvalidArgument, "Integer division by zero");
+    }
+    variable_of(s).update(updates.dtype(), [&](Tensor& value) {
+      scatter(apply, value, s.input_tensor(1), rows, depth, updates);
+    });
+  };
+}
+
+}  // namespace
+
+void add_state_kernels(KernelTable& table) {
+  table.add("ReadVariableOp", prepare_read);
+  table.add("VarIsInitializedOp", prepare_is_initialized);
+  table.add("AssignVariableOp", prepare_assign);
+  table.add("AssignAddVariableOp", prepare_update<Update::kAdd>);
+  table.add("AssignSubVariableOp", prepare_update<Update::kSub>);
+  table.add({"ResourceScatterUpdate", "ResourceScatterNdUpdate"}, prepare_scatter<Update::kReplace>);
+  table.add({"ResourceScatterAdd", "ResourceScatterNdAdd"}, prepare_scatter<Update::kAdd>);
+  table.add({"ResourceScatterSub", "ResourceScatterNdSub"}, prepare_scatter<Update::kSub>);
+  table.add("ResourceScatterMul", prepare_scatter<Update::kMul>);
+  table.add("ResourceScatterDiv", prepare_scatter<Update::kDiv>);
+  table.add("ResourceScatterMin", prepare_scatter<Update::kMin>);
+  table.add("ResourceScatterMax", prepare_scatter<Update::kMax>);
+}
+
+}  // namespace tensorrill

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "passes/plan_graph.h"
+
+// The passes, in the order in which they run. Each is in the file of its name.
+namespace tensorrill {
+
+// Where the user asked for a node of the graph to run.
+struct DeviceRequest {
+  const Node* node;
+  const Node* leader;  // With which it is colocated; itself if none.
+  std::string device;
+};
+
+struct Pruned {
+  PlanGraph graph;
+  std::vector<DeviceRequest> device_requests;  // Only for nodes that have a device or a leader.
+};
+
+// Copies the nodes that the request needs, in creation order with writes as late as they can be.
+Pruned prune(const Graph& graph, const Request& request);
+
+// Turns reference variables into handles with explicit reads, and the order of accesses to each variable
+// into effect edges.
+void order_effects(PlanGraph& graph, const Environment& environment);
+
+void place(PlanGraph& graph, std::span<const DeviceRequest> requests, const Environment& environment);
+
+// Bypasses identities, and folds what depends on constants alone.
+void simplify(PlanGraph& graph, const Environment& environment);
+
+// Joins devices by `_Send` and `_Recv`.
+void partition(PlanGraph& graph, const Environment& environment);
+
+// The rest run once for each set of feed shapes, after `Propagator` has visited every node.
+
+// Moves padding, bias, batch norm, residual adds and activations into matrix products and convolutions.
+void fuse_epilogues(PlanGraph& graph, const Environment& environment);
+
+// Gathers element-wise ops of one shape into `_Fused` nodes.
+void fuse_elementwise(PlanGraph& graph, const Environment& environment);
+
+}  // namespace tensorrill

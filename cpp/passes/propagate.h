@@ -1,0 +1,40 @@
+#pragma once
+
+#include <unordered_map>
+#include <vector>
+
+#include "passes/plan_graph.h"
+
+namespace tensorrill {
+
+// A program holds only while the variable keeps the shape that it had.
+struct ShapeAssumption {
+  const Variable* variable;
+  uint64_t shape_version;
+};
+
+// Carries shapes and values forward, and folds a node whose result is then known. It raises none of a
+// node's errors: such a node is left for the run, which raises the error if it gets there.
+class Propagator {
+ public:
+  Propagator(PlanGraph& graph, const Environment& environment) : graph_(graph), environment_(environment) {}
+
+  // A node's predecessors must have been visited or marked.
+  void visit(int n);
+  // Sets only what follows from the edges: `is_conditional` and `is_ordered`.
+  void mark(int n);
+
+  const std::vector<ShapeAssumption>& assumptions() const { return assumptions_; }
+
+ private:
+  void infer(PlanNode& node, std::span<const ValueInfo* const> inputs);
+  void evaluate(PlanNode& node, std::span<const ValueInfo* const> inputs);
+  Shape& current_shape(const Variable& variable);
+
+  PlanGraph& graph_;
+  const Environment& environment_;
+  std::unordered_map<const Variable*, Shape> variable_shapes_;
+  std::vector<ShapeAssumption> assumptions_;
+};
+
+}  // namespace tensorrill

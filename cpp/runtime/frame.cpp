@@ -1,0 +1,249 @@
+#include "runtime/frame.h"
+
+#include <algorithm>
+
+#include "device/run_prepared.h"
+
+namespace tensorrill {
+namespace {
+
+using Kind = ProgramStep::Kind;
+
+// A larger arena goes back to the allocator after each run, so that idle programs hold little.
+constexpr size_t kKeptArenaBytes = size_t{1} << 20;
+
+int64_t nanos_since_epoch() {
+  return std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count();
+}
+
+}  // namespace
+
+Frame::Frame(const Program& program)
+    : program_(program),
+      threads_(program.environment.intra_op_threads),
+      releases_seen_(program.slots.size()),
+      dead_slots_(program.slots.size()),
+      dead_steps_(program.steps.size()),
+      dynamics_(program.dynamic_steps) {
+  values_.reserve(program.slots.size());
+  for (const Slot& slot : program.slots) {
+    const ValueInfo& info = *slot.info;
+    Tensor& value = values_.emplace_back(Tensor::borrow(info.dtype, info.shape, nullptr));
+    const Slot& root = program.slots[slot.root];
+    if (root.storage == Storage::kConstant) value.point_at(root.info->value, slot.offset);
+  }
+}
+
+void Frame::bind_arena() {
+  try {
+    arena_ = Tensor(DType::kUInt8, {static_cast<int64_t>(program_.arena_bytes + kAlignment)});
+  } catch (const Error&) {
+    // The arena as a whole means nothing to the user, so name its largest tensor.
+    int culprit = 0;
+    const ValueInfo* largest = nullptr;
+    for (int n = 0; n < program_.graph.size(); ++n) {
+      for (const Slot& slot : program_.outputs_of(n)) {
+        if (slot.storage != Storage::kArena) continue;
+        if (largest != nullptr && slot.info->shape.size() <= largest->shape.size()) continue;
+        culprit = n;
+        largest = slot.info;
+      }
+    }
+    if (largest == nullptr) throw;
+    throw blame(Error(Code::kResourceExhausted, format("OOM when allocating tensor with shape{} and type {}",
+                                                       largest->shape, largest->dtype)),
+                *program_.graph.nodes[culprit].origin);
+  }
+  if (arena_.data() == bound_arena_) return;
+  bound_arena_ = arena_.data();
+  const Tensor start = Tensor::borrow(DType::kUInt8, {}, bound_arena_);
+  for (size_t i = 0; i < values_.size(); ++i) {
+    const Slot& slot = program_.slots[i];
+    const Slot& root = program_.slots[slot.root];
+    if (root.storage == Storage::kArena)
+      values_[i].point_at(start, root.offset + (&slot == &root ? 0 : slot.offset));
+  }
+}
+
+void Frame::begin(std::span<const Tensor> feeds) {
+  if (!arena_) bind_arena();
+  for (size_t i = 0; i < feeds.size(); ++i) values_[program_.feed_slots[i]].point_at(feeds[i]);
+}
+
+void Frame::run_task(const Task& task, RunControl& control) {
+  for (const int n : task.steps) {
+    const ProgramStep& step = program_.steps[n];
+    if (step.is_checkpoint) control.check();
+    const bool dead = step.is_conditional && is_dead(n);
+    if (step.is_conditional) mark_dead(n, dead);
+    if (!dead) {
+      try {
+        control.is_tracing() ? run_traced(n, control) : run_step(n);
+      } catch (const Error& error) {
+        throw blame(error, *program_.graph.nodes[n].origin);
+      } catch (const std::bad_alloc&) {
+        throw blame(Error(Code::kResourceExhausted, "OOM when running a kernel"),
+                    *program_.graph.nodes[n].origin);
+      }
+      if (step.is_switch)
+        dead_slots_[step.first_output + (*values_[step.inputs[1]].data<bool>() ? 0 : 1)] = 1;
+    }
+    for (const int slot : step.releases) release(slot);
+  }
+}
+
+void Frame::run_step(int n) {
+  const ProgramStep& step = program_.steps[n];
+  switch (step.kind) {
+    case Kind::kNothing: break;
+    case Kind::kPlain: call(step); break;
+    case Kind::kBinding:
+      bind_outputs(n);
+      if (step.kernel.step) call(step);
+      check_outputs(n);
+      break;
+    case Kind::kDynamic: run_dynamic(n); break;
+    case Kind::kMerge: run_merge(n); break;
+  }
+}
+
+void Frame::run_traced(int n, RunControl& control) {
+  const int64_t start = nanos_since_epoch();
+  run_step(n);
+  const int64_t nanos = nanos_since_epoch() - start;
+  const PlanGraph& graph = program_.graph;
+  const PlanNode& node = graph.nodes[n];
+  std::vector<std::string> inputs;
+  for (const Output input : node.inputs) inputs.push_back(graph.name(input.node));
+  control.record({.node = graph.name(n),
+                  .label = format("{} = {}({})", graph.name(n), node.op->name, join(inputs, ", ")),
+                  .device = node.device,
+                  .start_nanos = start,
+                  .nanos = nanos,
+                  .thread = static_cast<uint32_t>(std::hash<std::thread::id>()(std::this_thread::get_id()))});
+}
+
+bool Frame::is_dead(int n) const {
+  const ProgramStep& step = program_.steps[n];
+  const PlanNode& node = program_.graph.nodes[n];
+  const auto is_dead_slot = [&](int slot) { return dead_slots_[slot] != 0; };
+  if (step.kind == Kind::kMerge) return std::ranges::all_of(step.inputs, is_dead_slot);
+  if (node.is("ControlTrigger")) return false;
+  return std::ranges::any_of(step.inputs, is_dead_slot) ||
+         std::ranges::any_of(node.controls, [&](int control) { return dead_steps_[control] != 0; });
+}
+
+void Frame::mark_dead(int n, bool dead) {
+  dead_steps_[n] = static_cast<char>(dead);
+  std::fill_n(dead_slots_.begin() + program_.steps[n].first_output, program_.outputs_of(n).size(), dead);
+}
+
+void Frame::call(const ProgramStep& step) {
+  step.kernel.step(StepContext(values_.data(), step.inputs, values_.data() + step.first_output,
+                               bound_arena_ + step.scratch_offset, threads_));
+}
+
+void Frame::bind_outputs(int n) {
+  const ProgramStep& step = program_.steps[n];
+  const std::span<const Slot> outputs = program_.outputs_of(n);
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    const Slot& slot = outputs[i];
+    Tensor& value = values_[step.first_output + i];
+    if (slot.storage == Storage::kAllocated) {
+      const Device& device = program_.environment.devices[program_.graph.nodes[n].device];
+      value = Tensor(slot.info->dtype, slot.info->shape, *device.allocator);
+    } else if (slot.storage == Storage::kView && !program_.is_fixed(slot)) {
+      const OutputSource& source = step.kernel.outputs[i];
+      value.point_at(values_[step.inputs[source.input]], source.byte_offset);
+    }
+  }
+}
+
+// Later steps were prepared for the shapes that the program expects, and would read out of bounds on others.
+void Frame::check_outputs(int n) const {
+  const Tensor* value = values_.data() + program_.steps[n].first_output;
+  for (const Slot& slot : program_.outputs_of(n)) {
+    const Shape& actual = (value++)->shape();
+    if (slot.storage != Storage::kProvided || compatible(actual, slot.info->shape)) continue;
+    if (program_.graph.nodes[n].variable != nullptr) {
+      fail(Code::kAborted, "Another run changed the variable's shape from {} to {}", slot.info->shape,
+           actual);
+    }
+    fail(Code::kInvalidArgument, "A result of shape {} is not compatible with expected shape {}", actual,
+         slot.info->shape);
+  }
+}
+
+void Frame::run_dynamic(int n) {
+  const ProgramStep& step = program_.steps[n];
+  Dynamic& dynamic = dynamics_[step.dynamic_index];
+  for (size_t i = 0; dynamic.is_ready && i < step.inputs.size(); ++i) {
+    const ValueInfo& before = dynamic.inputs[i];
+    const Tensor& now = values_[step.inputs[i]];
+    dynamic.is_ready = before.value ? before.value.has_same_contents(now) : before.shape == now.shape();
+  }
+  if (!dynamic.is_ready) prepare_dynamic(n, dynamic);
+  Tensor* outputs = values_.data() + step.first_output;
+  if (dynamic.kernel.outputs.size() == dynamic.outputs.size()) {
+    run_prepared(dynamic.kernel, dynamic.outputs, values_.data(), step.inputs, outputs, threads_);
+  } else {
+    std::ranges::transform(dynamic.outputs, outputs, &ValueInfo::value);
+  }
+  check_outputs(n);
+}
+
+void Frame::prepare_dynamic(int n, Dynamic& dynamic) {
+  const PlanNode& node = program_.graph.nodes[n];
+  dynamic = {};
+  for (const int slot : program_.steps[n].inputs) dynamic.inputs.push_back(ValueInfo::of(values_[slot]));
+  for (const ValueInfo& output : node.outputs) dynamic.outputs.push_back({.dtype = output.dtype});
+  SmallVector<const ValueInfo*, 4> inputs;
+  for (const ValueInfo& input : dynamic.inputs) inputs.push_back(&input);
+
+  InferContext context(*node.op, *node.attrs, inputs, dynamic.outputs, /*running=*/true);
+  if (node.op->def.infer != nullptr) node.op->def.infer(context);
+  SmallVector<int, 4> consulted = context.consulted_inputs();
+  // An op without a kernel, such as Shape, gets its values from its rule.
+  const bool has_kernel = program_.environment.devices[node.device].kernels->find(node.op->name) != nullptr;
+  if (has_kernel || node.outputs.empty() || !dynamic.outputs[0].value) {
+    dynamic.kernel = program_.prepare(n, inputs, dynamic.outputs, &consulted);
+    for (ValueInfo& output : dynamic.outputs) output.value = {};
+  }
+  for (int i = 0; i < std::ssize(dynamic.inputs); ++i) {
+    Tensor& value = dynamic.inputs[i].value;
+    value = consulted.contains(i) ? value.clone() : Tensor();
+  }
+  dynamic.is_ready = true;
+}
+
+void Frame::run_merge(int n) {
+  const ProgramStep& step = program_.steps[n];
+  const auto* live = std::ranges::find_if(step.inputs, [&](int slot) { return dead_slots_[slot] == 0; });
+  values_[step.first_output] = values_[*live];
+  values_[step.first_output + 1] = Tensor::scalar(static_cast<int32_t>(live - step.inputs.begin()));
+}
+
+void Frame::release(int slot) {
+  if (const int needed = program_.slots[slot].releases; needed > 1) {
+    if (++releases_seen_[slot] < needed) return;
+    releases_seen_[slot].store(0, std::memory_order_relaxed);
+  }
+  values_[slot].release();
+}
+
+void Frame::finish(std::span<Tensor> results) {
+  for (size_t i = 0; i < results.size(); ++i) {
+    const int slot = program_.fetch_slots[i];
+    results[i] = dead_slots_[slot] != 0 ? Tensor() : values_[slot];
+  }
+  for (const int slot : program_.fetch_slots) {
+    if (!program_.is_fixed(program_.slots[slot])) values_[slot].release();
+  }
+  for (const int slot : program_.feed_slots) values_[slot].release();
+  if (program_.arena_bytes > kKeptArenaBytes) arena_ = {};
+  for (Tensor& result : results) {
+    if (result && !result.is_sole_owner()) result = result.clone();
+  }
+}
+
+}  // namespace tensorrill

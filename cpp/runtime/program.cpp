@@ -1,0 +1,171 @@
+#include "runtime/program.h"
+
+#include <algorithm>
+
+#include "passes/passes.h"
+#include "runtime/cluster.h"
+#include "runtime/memory.h"
+
+namespace tensorrill {
+namespace {
+
+using Kind = ProgramStep::Kind;
+
+// A guess for a step whose size only the run will know.
+constexpr double kDynamicCycles = 30'000;
+constexpr double kCyclesBetweenCheckpoints = 200'000;
+
+std::vector<const Variable*> written_variables(const PlanGraph& graph) {
+  std::vector<const Variable*> written;
+  for (const PlanNode& node : graph.nodes) {
+    if (node.op->has(kWritesVariable)) written.push_back(node.variable);
+  }
+  std::ranges::sort(written);
+  return written;
+}
+
+}  // namespace
+
+Program::Program(PlanGraph plan, std::span<const Tensor> feeds, const Environment& environment)
+    : environment(environment), graph(std::move(plan)) {
+  specialize(feeds);
+  steps.resize(graph.size());
+  const std::vector<const Variable*> written = written_variables(graph);
+  double since_checkpoint = 0;
+  for (int n = 0; n < graph.size(); ++n) {
+    add_step(n, written);
+    cycles += steps[n].kernel.cycles;
+    since_checkpoint += steps[n].kind == Kind::kDynamic ? kCyclesBetweenCheckpoints : steps[n].kernel.cycles;
+    steps[n].is_checkpoint = since_checkpoint >= kCyclesBetweenCheckpoints;
+    if (steps[n].is_checkpoint) since_checkpoint = 0;
+  }
+  for (const int feed : graph.feeds) feed_slots.push_back(slot_of({feed, 0}));
+  for (const Output fetch : graph.fetches) fetch_slots.push_back(slot_of(fetch));
+  choose_storage();
+
+  const Clusters clusters(*this);
+  tasks = clusters.tasks();
+  plan_memory(*this, clusters);
+  for (Task& task : tasks) {
+    std::erase_if(task.steps, [&](int n) {
+      return steps[n].kind == Kind::kNothing && !steps[n].is_conditional && steps[n].releases.empty();
+    });
+  }
+}
+
+bool Program::fits(std::span<const Tensor> feeds) const {
+  for (size_t i = 0; i < feeds.size(); ++i) {
+    if (feeds[i].shape() != slots[feed_slots[i]].info->shape) return false;
+  }
+  return std::ranges::all_of(assumptions, [](const ShapeAssumption& assumed) {
+    return assumed.variable->shape_version() == assumed.shape_version;
+  });
+}
+
+void Program::specialize(std::span<const Tensor> feeds) {
+  for (size_t i = 0; i < feeds.size(); ++i) graph.nodes[graph.feeds[i]].outputs[0].shape = feeds[i].shape();
+  Propagator propagator(graph, environment);
+  for (int n = 0; n < graph.size(); ++n) propagator.visit(n);
+  assumptions = propagator.assumptions();
+  if (!environment.rewrite) return;
+  fuse_epilogues(graph, environment);
+  fuse_elementwise(graph, environment);
+}
+
+Prepared Program::prepare(int step, std::span<const ValueInfo* const> inputs,
+                          std::span<const ValueInfo> outputs,
+                          SmallVector<int, 4>* consulted_live_inputs) const {
+  const PlanNode& node = graph.nodes[step];
+  const Device& device = environment.devices[node.device];
+  const Prepare prepare_kernel = device.kernels->find(node.op->name);
+  if (prepare_kernel == nullptr) {
+    fail(Code::kInvalidArgument, "No OpKernel was registered to support Op '{}' on {}", node.op->name,
+         device.name);
+  }
+  SmallVector<bool, 8> persistent;
+  for (const int slot : steps[step].inputs) persistent.push_back(is_persistent[slot]);
+  const KernelSite site{.node_name = node.origin->name,
+                        .fusion = node.fusion.get(),
+                        .resources = &environment.resources,
+                        .persistent_inputs = persistent,
+                        .inputs_are_live = consulted_live_inputs != nullptr};
+  PrepareContext context(*node.op, *node.attrs, inputs, outputs, site);
+  Prepared prepared = context.finish(prepare_kernel(context));
+  if (consulted_live_inputs != nullptr) {
+    consulted_live_inputs->append(context.consulted_inputs().begin(), context.consulted_inputs().end());
+  }
+  return prepared;
+}
+
+void Program::add_step(int n, std::span<const Variable* const> written) {
+  const PlanNode& node = graph.nodes[n];
+  ProgramStep& step = steps[n];
+  step.first_output = static_cast<int>(slots.size());
+  step.is_conditional = node.is_conditional;
+  step.is_switch = node.is("Switch");
+  for (const Output input : node.inputs) step.inputs.push_back(slot_of(input));
+
+  if (node.role == Role::kCompute && node.is("Merge")) {
+    step.kind = Kind::kMerge;
+  } else if (node.role == Role::kCompute) {
+    step.kind = Kind::kDynamic;
+    try {
+      if (node.is_static) {
+        step.kernel = prepare(n, graph.input_infos(node), node.outputs);
+        step.kind = Kind::kBinding;  // Until `choose_storage` knows better.
+      }
+    } catch (const ValueNotKnownYet&) {
+      step.kind = Kind::kDynamic;
+    } catch (const Error&) {
+      step.kind = Kind::kDynamic;  // It fails again in the run, if the run gets there.
+    }
+    if (step.kind == Kind::kDynamic) {
+      step.dynamic_index = dynamic_steps++;
+      step.kernel.cycles = kDynamicCycles;
+    }
+  }
+
+  const bool reads_unwritten =
+      node.variable != nullptr && !std::ranges::binary_search(written, node.variable);
+  for (size_t i = 0; i < node.outputs.size(); ++i) {
+    Slot slot{.info = &node.outputs[i], .root = static_cast<int>(slots.size())};
+    bool persistent = node.role == Role::kConstant || (reads_unwritten && node.is("ReadVariableOp"));
+    if (node.role != Role::kCompute) {
+      slot.storage = node.role == Role::kFeed ? Storage::kFeed : Storage::kConstant;
+    } else if (step.kind == Kind::kBinding) {
+      const OutputSource& source = step.kernel.outputs[i];
+      if (source.kind == OutputSource::Kind::kAllocated) {
+        slot.storage = is_plain(slot.info->dtype) ? Storage::kArena : Storage::kAllocated;
+      } else if (source.kind == OutputSource::Kind::kView) {
+        const Slot& viewed = slots[step.inputs[source.input]];
+        slot = {slot.info, Storage::kView, viewed.root, viewed.offset + source.byte_offset};
+        persistent = is_persistent[slot.root];
+      }
+    }
+    slots.push_back(slot);
+    is_persistent.push_back(persistent);
+  }
+}
+
+// The arena takes only values whose last use is known. A result leaves with the caller, and a step that is
+// prepared during the run may turn out to be a view.
+void Program::choose_storage() {
+  const auto keep_out_of_arena = [&](int slot) {
+    Slot& root = slots[slots[slot].root];
+    if (root.storage == Storage::kArena) root.storage = Storage::kAllocated;
+  };
+  std::ranges::for_each(fetch_slots, keep_out_of_arena);
+  for (const ProgramStep& step : steps) {
+    if (step.kind == Kind::kDynamic || step.kind == Kind::kMerge)
+      std::ranges::for_each(step.inputs, keep_out_of_arena);
+  }
+  for (int n = 0; n < graph.size(); ++n) {
+    ProgramStep& step = steps[n];
+    if (step.kind == Kind::kBinding &&
+        std::ranges::all_of(outputs_of(n), [&](const Slot& s) { return is_fixed(s); })) {
+      step.kind = step.kernel.step ? Kind::kPlain : Kind::kNothing;
+    }
+  }
+}
+
+}  // namespace tensorrill

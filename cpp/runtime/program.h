@@ -1,0 +1,103 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "device/kernel.h"
+#include "passes/plan_graph.h"
+#include "passes/propagate.h"
+
+namespace tensorrill {
+
+// Where a value lives during a run.
+enum class Storage : uint8_t {
+  kConstant,
+  kFeed,
+  kArena,      // At a planned offset.
+  kAllocated,  // From the device's allocator in each run, because it may outlive its readers.
+  kProvided,   // Wherever its step says.
+  kView,       // Inside another slot's value.
+};
+
+// One output of one node.
+struct Slot {
+  const ValueInfo* info = nullptr;
+  Storage storage = Storage::kProvided;
+  int root = -1;      // The slot that owns the elements: this one, unless it is a view.
+  size_t offset = 0;  // In the arena; for a view, within its root.
+  int releases = 0;   // How many steps list it in `releases`.
+};
+
+// One node, ready to run.
+struct ProgramStep {
+  enum class Kind : uint8_t {
+    kNothing,  // Only its edges matter.
+    kPlain,    // Inputs and outputs are in place: just call the kernel.
+    kBinding,  // Some output must be allocated, pointed or checked first.
+    kDynamic,  // Prepared during the run, and again whenever its inputs' shapes change.
+    kMerge,
+  };
+
+  Kind kind = Kind::kNothing;
+  bool is_conditional = false;
+  bool is_switch = false;
+  bool is_checkpoint = false;  // Enough work has passed to look for a reason to stop.
+  int first_output = 0;        // Its outputs are consecutive slots.
+  int dynamic_index = -1;
+  size_t scratch_offset = 0;
+  SmallVector<int, 4> inputs;
+  SmallVector<int, 2> releases;  // Slots that this step is the last of its task to read.
+  Prepared kernel;
+};
+
+// Steps that one thread runs in a row.
+struct Task {
+  std::vector<int> steps;
+  std::vector<int> successors;
+  int in_degree = 0;
+  int device = 0;
+};
+
+// A plan specialised to its feeds' shapes. It is immutable; all that a run changes is in a Frame.
+// Step n is node n of `graph`.
+struct Program {
+  Program(PlanGraph plan, std::span<const Tensor> feeds, const Environment& environment);
+  Program(const Program&) = delete;
+  Program& operator=(const Program&) = delete;
+
+  // Whether it was built for these shapes, and for the shapes that the variables now have.
+  bool fits(std::span<const Tensor> feeds) const;
+  int slot_of(Output output) const { return steps[output.node].first_output + output.index; }
+  std::span<const Slot> outputs_of(int step) const {
+    return std::span(slots).subspan(steps[step].first_output, graph.nodes[step].outputs.size());
+  }
+  // Whether a slot's address is the same in every run of a frame.
+  bool is_fixed(const Slot& slot) const {
+    return slots[slot.root].storage == Storage::kArena || slots[slot.root].storage == Storage::kConstant;
+  }
+  // Runs the kernel's prepare half. During a run, it adds the inputs whose values it used to the last
+  // argument.
+  Prepared prepare(int step, std::span<const ValueInfo* const> inputs, std::span<const ValueInfo> outputs,
+                   SmallVector<int, 4>* consulted_live_inputs = nullptr) const;
+
+  const Environment& environment;
+  PlanGraph graph;
+  std::vector<ShapeAssumption> assumptions;
+  std::vector<ProgramStep> steps;
+  std::vector<Slot> slots;
+  std::vector<bool> is_persistent;  // By slot.
+  std::vector<Task> tasks;          // One task means that the calling thread runs it inline.
+  std::vector<int> feed_slots;
+  std::vector<int> fetch_slots;
+  size_t arena_bytes = 0;
+  int dynamic_steps = 0;
+  double cycles = 0;
+
+ private:
+  void specialize(std::span<const Tensor> feeds);
+  void add_step(int n, std::span<const Variable* const> written);
+  void choose_storage();
+};
+
+}  // namespace tensorrill

@@ -1,0 +1,38 @@
+#include "runtime/run_control.h"
+
+#include <algorithm>
+#include <mutex>
+
+#include "base/error.h"
+
+namespace tensorrill {
+namespace {
+
+constexpr int64_t kLongestTimeoutMs = int64_t{1} << 40;  // Decades, and no overflow in nanoseconds.
+
+}  // namespace
+
+RunControl::RunControl(const std::atomic<bool>& closed, int64_t timeout_ms, Host& host,
+                       std::vector<StepTiming>* timings)
+    : closed_(closed), host_(host), timings_(timings) {
+  if (timeout_ms > 0)
+    deadline_ = Clock::now() + std::chrono::milliseconds(std::min(timeout_ms, kLongestTimeoutMs));
+}
+
+void RunControl::check() {
+  if (closed_.load(std::memory_order_relaxed)) fail(Code::kCancelled, "Session has been closed.");
+  if (abandoned_.load(std::memory_order_relaxed)) fail(Code::kCancelled, "Another step of this run failed.");
+  const Clock::time_point now = Clock::now();
+  if (deadline_ && now > *deadline_) fail(Code::kDeadlineExceeded, "Timed out waiting for notification");
+  if (std::this_thread::get_id() != caller_) return;
+  if (next_poll_ && now < *next_poll_) return;
+  if (next_poll_) host_.poll();
+  next_poll_ = now + std::chrono::milliseconds(kPollMs);
+}
+
+void RunControl::record(StepTiming timing) {
+  const std::lock_guard lock(timings_mutex_);
+  timings_->push_back(std::move(timing));
+}
+
+}  // namespace tensorrill

@@ -1,0 +1,66 @@
+#include "session/config.h"
+
+#include "formats/wire.h"
+
+namespace tensorrill {
+namespace {
+
+namespace config_field {
+constexpr int kDeviceCount = 1, kIntraOpThreads = 2, kInterOpThreads = 5, kSoftPlacement = 7,
+              kLogPlacement = 8, kGraphOptions = 10, kTimeout = 11;
+}
+namespace graph_options_field {
+constexpr int kOptimizerOptions = 3, kRewriteOptions = 10, kOptLevel = 3, kDisableMetaOptimizer = 19;
+}
+namespace run_options_field {
+constexpr int kTraceLevel = 1, kTimeout = 2, kOutputPartitionGraphs = 5;
+}
+
+constexpr int kOptLevelL0 = -1;
+
+// An absent field reads as zero or empty.
+Field field_of(std::string_view message, int number) {
+  Field found;
+  for_each_field(message, [&](const Field& field) {
+    if (field.number == number) found = field;
+  });
+  return found;
+}
+
+bool allows_rewriting(std::string_view graph_options) {
+  using namespace graph_options_field;
+  return field_of(field_of(graph_options, kOptimizerOptions).bytes, kOptLevel).as_int32() != kOptLevelL0 ||
+         field_of(field_of(graph_options, kRewriteOptions).bytes, kDisableMetaOptimizer).bits == 0;
+}
+
+}  // namespace
+
+SessionConfig SessionConfig::parse(std::string_view config_proto) {
+  using namespace config_field;
+  SessionConfig config;
+  for_each_field(config_proto, [&](const Field& field) {
+    switch (field.number) {
+      case kDeviceCount:
+        config.device_count[std::string(field_of(field.bytes, 1).bytes)] =
+            field_of(field.bytes, 2).as_int32();
+        break;
+      case kIntraOpThreads: config.intra_op_parallelism_threads = field.as_int32(); break;
+      case kInterOpThreads: config.inter_op_parallelism_threads = field.as_int32(); break;
+      case kSoftPlacement: config.allow_soft_placement = field.bits != 0; break;
+      case kLogPlacement: config.log_device_placement = field.bits != 0; break;
+      case kGraphOptions: config.rewrite_graph = allows_rewriting(field.bytes); break;
+      case kTimeout: config.operation_timeout_in_ms = field.as_int(); break;
+      default: break;
+    }
+  });
+  return config;
+}
+
+RunOptions RunOptions::parse(std::string_view run_options) {
+  using namespace run_options_field;
+  return {.timeout_in_ms = field_of(run_options, kTimeout).as_int(),
+          .trace = field_of(run_options, kTraceLevel).bits != 0,
+          .output_partition_graphs = field_of(run_options, kOutputPartitionGraphs).bits != 0};
+}
+
+}  // namespace tensorrill

@@ -1,0 +1,97 @@
+#include "session/session.h"
+
+#include <algorithm>
+#include <mutex>
+
+#include "kernels/cpu/kernels.h"
+#include "session/run_metadata.h"
+
+namespace tensorrill {
+namespace {
+
+constexpr int kMaxDevices = 1024;
+constexpr int kMaxThreads = 1024;
+
+std::vector<Device> make_devices(const SessionConfig& config) {
+  const auto cpus = config.device_count.find("CPU");
+  const int count = cpus == config.device_count.end() ? 1 : cpus->second;
+  if (count < 1) fail(Code::kNotFound, "No CPU devices are available in this process");
+  if (count > kMaxDevices) fail(Code::kInvalidArgument, "device_count allows at most {} CPUs", kMaxDevices);
+  std::vector<Device> devices;
+  devices.reserve(count);
+  for (int index = 0; index < count; ++index) {
+    devices.push_back({{"localhost", 0, 0, "CPU", index}, &host_allocator(), &cpu_kernels()});
+  }
+  return devices;
+}
+
+int thread_count(int requested, const SessionConfig& config) {
+  if (config.reference_mode || requested < 0) return 1;
+  return std::min(requested == 0 ? available_processors() : requested, kMaxThreads);
+}
+
+// A handle is a pointer, so it must neither come from the host nor go to it.
+void refuse_handles(const Graph& graph, std::span<const Output> outputs) {
+  const std::lock_guard lock(graph.mutex());
+  for (const Output output : outputs) {
+    const DType dtype = graph.info(output).dtype;
+    if (is_plain(dtype) || dtype == DType::kString) continue;
+    throw blame(Error(Code::kUnimplemented, format("A tensor of type {} cannot be fed or fetched", dtype)),
+                graph.node(output.node));
+  }
+}
+
+}  // namespace
+
+Session::Session(std::shared_ptr<const Graph> graph, const SessionConfig& config)
+    : graph_(std::move(graph)),
+      config_(config),
+      devices_(make_devices(config)),
+      environment_{.ops = graph_->ops(),
+                   .devices = devices_,
+                   .resources = resources_,
+                   .intra_op_threads = thread_count(config.intra_op_parallelism_threads, config),
+                   .inter_op_threads = thread_count(config.inter_op_parallelism_threads, config),
+                   .allow_soft_placement = config.allow_soft_placement,
+                   .log_placement = config.log_device_placement,
+                   .rewrite = config.rewrite_graph && !config.reference_mode,
+                   .reuse_memory = !config.reference_mode} {}
+
+std::shared_ptr<Plan> Session::plan_for(const Request& request, Host& host) {
+  const uint64_t edits = graph_->edits();
+  if (std::shared_ptr<Plan> cached = plans_.find(request, edits)) return cached;
+  host.before_long_work();
+  auto plan = std::make_shared<Plan>(*graph_, request, environment_);
+  refuse_handles(*graph_, request.feeds);
+  refuse_handles(*graph_, request.fetches);
+  plans_.insert(request, edits, plan);
+  return plan;
+}
+
+std::string Session::run(const Request& request, std::span<const Tensor> feeds, std::span<Tensor> results,
+                         Host& host, const RunOptions& options) {
+  if (closed_) fail(Code::kCancelled, "Session has been closed.");
+  const std::shared_ptr<Plan> plan = plan_for(request, host);
+  std::vector<StepTiming> timings;
+  RunControl control(closed_,
+                     options.timeout_in_ms > 0 ? options.timeout_in_ms : config_.operation_timeout_in_ms,
+                     host, options.trace ? &timings : nullptr);
+  plan->run(feeds, results, control);
+
+  std::string metadata;
+  if (options.trace) metadata += serialize_step_stats(timings, devices_);
+  if (options.output_partition_graphs) metadata += serialize_partition_graphs(plan->graph(), devices_);
+  return metadata;
+}
+
+void check_alive(const Graph& graph, std::span<const Output> fetches, std::span<const Tensor> results) {
+  for (size_t i = 0; i < results.size(); ++i) {
+    if (results[i]) continue;
+    const std::lock_guard lock(graph.mutex());
+    throw blame(
+        Error(Code::kInvalidArgument, format("Retval[{}] does not have value: its branch was not taken", i)),
+        graph.node(fetches[i].node));
+  }
+}
+
+}  // namespace tensorrill

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "runtime/run_control.h"
+#include "session/config.h"
+#include "session/plan_cache.h"
+
+namespace tensorrill {
+
+// Runs parts of one graph, which may go on growing, and owns the state of its variables.
+// Every method may be called from any thread.
+class Session {
+ public:
+  Session(std::shared_ptr<const Graph> graph, const SessionConfig& config);
+
+  const Graph& graph() const { return *graph_; }
+  std::span<const Device> devices() const { return devices_; }
+
+  // Feeds are only borrowed. Results are the caller's own; one that lies in an untaken branch is left empty.
+  // Returns a serialized `RunMetadata` with what `options` ask for. After an error the session stays usable.
+  std::string run(const Request& request, std::span<const Tensor> feeds, std::span<Tensor> results,
+                  Host& host, const RunOptions& options = {});
+
+  // Cancels the runs in progress and refuses new ones.
+  void close() { closed_ = true; }
+
+ private:
+  std::shared_ptr<Plan> plan_for(const Request& request, Host& host);
+
+  const std::shared_ptr<const Graph> graph_;
+  const SessionConfig config_;
+  const std::vector<Device> devices_;
+  ResourceStore resources_;
+  const Environment environment_;
+  PlanCache plans_;
+  std::atomic<bool> closed_{false};
+};
+
+// Fails if one of the results lies in an untaken branch.
+void check_alive(const Graph& graph, std::span<const Output> fetches, std::span<const Tensor> results);
+
+}  // namespace tensorrill
