@@ -7,6 +7,7 @@ _MODULES = (
     "framework.errors",
     "framework.graph_keys",
     "framework.scopes",
+    "framework.session",
     "image.boxes",
     "image.geometry",
     "image.resize",
