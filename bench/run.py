@@ -1,0 +1,112 @@
+"""Times tensorrill, alone or beside other runtimes, and prints a Markdown table.
+
+python bench/run.py
+python bench/run.py --peer "TensorFlow 1.15=tf1/bin/python" --peer "TensorFlow 2=tf2/bin/python" attention
+"""
+
+import argparse
+import json
+import os
+import shlex
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+FOLDER = Path(__file__).parent
+SUBJECT = "tensorrill"
+TOLERANCE = 1e-3
+# Lets the last runtime's spinning threads fall asleep before the next is timed.
+SETTLE_SECONDS = 0.25
+COLD_START = "cold_start"
+COLD_PROGRAM = (
+    "import tensorflow.compat.v1 as tf\ntf.disable_v2_behavior()\ntf.Session().run(tf.constant(1) + 1)\n"
+)
+
+
+class Runtime:
+    """A worker process, started by a command that runs Python scripts."""
+
+    def __init__(self, label: str, command: list[str], cleanup: ExitStack) -> None:
+        self.label, self.command = label, command
+        self.log = cleanup.enter_context(tempfile.TemporaryFile("w+"))
+        pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": self.log}
+        self.worker = cleanup.enter_context(
+            subprocess.Popen([*command, FOLDER / "worker.py"], text=True, **pipes)
+        )
+        self.workloads = self._answer()
+
+    def measure(self, name: str) -> dict[str, Any]:
+        time.sleep(SETTLE_SECONDS)
+        if name == COLD_START:
+            return {"seconds": self._cold_start(), "values": []}
+        print(name, file=self.worker.stdin, flush=True)
+        return self._answer()
+
+    def _cold_start(self) -> float:
+        with tempfile.NamedTemporaryFile("w", suffix=".py") as script:
+            print(COLD_PROGRAM, file=script, flush=True)
+            start = time.perf_counter()
+            subprocess.run([*self.command, script.name], check=True, stderr=self.log)
+            return time.perf_counter() - start
+
+    def _answer(self) -> Any:
+        assert self.worker.stdout is not None
+        line = self.worker.stdout.readline()
+        if not line:
+            self.log.seek(0)
+            sys.exit(f"{self.label} failed:\n{self.log.read()[-2000:]}")
+        return json.loads(line)
+
+
+def duration(seconds: float) -> str:
+    scale, unit = (1, "s") if seconds >= 0.9995 else (1e3, "ms") if seconds >= 0.9995e-3 else (1e6, "µs")
+    return f"{seconds * scale:.3g} {unit}"
+
+
+def table_row(name: str, runtimes: list[Runtime], rounds: int) -> list[str]:
+    samples = [[runtime.measure(name) for runtime in runtimes] for _ in range(rounds)]
+    ours = np.array(samples[0][0]["values"])
+    for runtime, sample in zip(runtimes, samples[0], strict=True):
+        if not np.linalg.norm(ours - sample["values"]) <= TOLERANCE * np.linalg.norm(ours):
+            sys.exit(f"{name}: {runtime.label} and {SUBJECT} disagree")
+    best = [min(sample["seconds"] for sample in column) for column in zip(*samples, strict=True)]
+    ratio = [f"{min(best[1:]) / best[0]:.1f}"] if len(best) > 1 else []
+    return [f"`{name}`", *map(duration, best), *ratio]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("names", nargs="*", help="workloads to run (default: all)")
+    parser.add_argument(
+        "--peer", action="append", default=[], metavar="LABEL=PYTHON", help="a Python with TensorFlow"
+    )
+    parser.add_argument("--rounds", type=int, default=5, help="turns that each runtime gets (default: 5)")
+    arguments = parser.parse_args()
+    if arguments.rounds < 1 or not all("=" in peer for peer in arguments.peer):
+        parser.error("--rounds must be positive, and --peer must have the form LABEL=PYTHON")
+    commands = {SUBJECT: [sys.executable, "-m", "tensorrill", "run"]}
+    for peer in arguments.peer:
+        label, _, command = peer.partition("=")
+        commands[label] = [os.path.expanduser(word) for word in shlex.split(command)]
+
+    with ExitStack() as cleanup:
+        runtimes = [Runtime(label, command, cleanup) for label, command in commands.items()]
+        known = [COLD_START, *runtimes[0].workloads]
+        if unknown := set(arguments.names) - set(known):
+            parser.error(f"no workload {', '.join(unknown)}; choose from {', '.join(known)}")
+        header = ["Workload", *commands, *(["Speed-up over the best peer"] if arguments.peer else [])]
+        print(f"| {' | '.join(header)} |\n|---|{'--:|' * (len(header) - 1)}")
+        for name in arguments.names or known:
+            print(f"| {' | '.join(table_row(name, runtimes, arguments.rounds))} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,34 @@
+"""The examples and the benchmark run, from outside the checkout."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+EXPECTED = {
+    "devices.py": ["total: 17.0", "CPU:0 runs _Arg, Square, _Send", "CPU:1 runs _Recv, MatMul"],
+    "frozen_model.py": [f"{kind} stripes look {kind}" for kind in ("horizontal", "vertical", "diagonal")],
+    "shared_session.py": ["1000 of 1000 rows"],
+}
+
+
+def output_of(arguments, folder):
+    return subprocess.run(
+        [sys.executable, *arguments], cwd=folder, check=True, stdout=subprocess.PIPE
+    ).stdout.decode()
+
+
+@pytest.mark.parametrize("example", sorted((ROOT / "examples").glob("*.py")), ids=lambda path: path.name)
+def test_example(example, tmp_path):
+    output = output_of(["-m", "tensorrill", "run", example], tmp_path)
+    for phrase in EXPECTED[example.name]:
+        assert phrase in output
+
+
+def test_the_benchmark_runs_without_peers(tmp_path):
+    rows = output_of(
+        [ROOT / "bench" / "run.py", "--rounds", "1", "one_op", "cold_start"], tmp_path
+    ).splitlines()
+    assert [row.split(" | ")[0] for row in rows[2:]] == ["| `one_op`", "| `cold_start`"]

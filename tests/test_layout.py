@@ -1,0 +1,28 @@
+"""Each C++ folder includes only those before it, and only the bindings know Python."""
+
+import re
+from pathlib import Path
+
+CPP = Path(__file__).parents[1] / "cpp"
+LAYERS = [
+    "base",
+    "simd",
+    "graph",
+    "ops",
+    "formats",
+    "device",
+    "kernels",
+    "passes",
+    "runtime",
+    "session",
+    "bindings",
+]
+
+
+def test_includes_follow_the_layers():
+    sources = [path for path in CPP.rglob("*") if path.suffix in (".h", ".cpp")]
+    assert sources
+    for path in sources:
+        layer, text = path.relative_to(CPP).parts[0], path.read_text()
+        assert set(re.findall(r'#include "(\w+)/', text)) <= set(LAYERS[: LAYERS.index(layer) + 1]), path
+        assert layer == "bindings" or not re.search(r"#include <(Python|pybind11|numpy)", text), path
