@@ -9,6 +9,7 @@ import time
 
 import numpy as np
 import tensorflow.compat.v1 as tf
+
 import workloads
 
 SAMPLE_SECONDS = 0.2

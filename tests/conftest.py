@@ -1,6 +1,7 @@
 import importlib
 
 import pytest
+
 from oracle import Oracle, Recording
 
 

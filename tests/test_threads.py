@@ -88,10 +88,10 @@ def test_ctrl_c_stops_a_run_and_the_session_survives(session, long_run):
 def test_the_pool_grows_to_the_configured_thread_count(intra, inter, workers):
     output = run_script(f"""
         x = tf.placeholder(tf.float32)
-        y = tf.matmul(x, x) + tf.matmul(x, -x)
+        products = [tf.matmul(x * float(k), x) for k in range(4)]
         before = len(os.listdir("/proc/self/task"))
         config = tf.ConfigProto(intra_op_parallelism_threads={intra}, inter_op_parallelism_threads={inter})
-        tf.Session(config=config).run([y, tf.matmul(x * 2, x), tf.matmul(x * 3, x)], {{x: np.ones((400, 400))}})
+        tf.Session(config=config).run(products, {{x: np.ones((400, 400))}})
         print(len(os.listdir("/proc/self/task")) - before)
     """)
     assert int(output) == workers

@@ -2,9 +2,10 @@
 
 import numpy as np
 import pytest
-import tensorrill as tf
 from hypothesis import example, given
 from hypothesis import strategies as st
+
+import tensorrill as tf
 
 widths = st.sampled_from([1, 2, 3, 4, 5, 8, 12, 16, 17, 32, 33, 48, 63, 64, 65, 130])
 dtypes = st.sampled_from([np.float32, np.float64])
