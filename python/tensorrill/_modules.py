@@ -3,6 +3,9 @@
 from importlib import import_module
 
 _MODULES = (
+    "compat.device_lib",
+    "compat.stand_in",
+    "compat.text",
     "framework.apply",
     "framework.errors",
     "framework.graph_keys",
@@ -12,6 +15,7 @@ _MODULES = (
     "image.geometry",
     "image.resize",
     "image.values",
+    "io.graph_def",
     "nn.activations",
     "nn.convolution",
     "nn.dense",
@@ -33,11 +37,15 @@ _MODULES = (
     "ops.operators",
     "ops.random_ops",
     "ops.reduction_ops",
+    "ops.resource_variable",
     "ops.segment_ops",
     "ops.slice_ops",
     "ops.sort_ops",
     "ops.sparse_ops",
     "ops.string_ops",
+    "ops.variable_collections",
+    "ops.variable_scope",
+    "train.global_step",
 )
 
 for _name in _MODULES:

@@ -68,6 +68,14 @@ def _signature(op_type: str) -> tuple[list[_Argument], bool]:
     return inputs, len(outputs) == 1 and not (outputs[0].is_list or outputs[0].is_type_list)
 
 
+def group_by_argument(op_type: str, inputs: list[Tensor]) -> list[Any]:
+    """Undoes the flattening of a node's inputs. An op's list arguments all have the same length."""
+    is_list = [argument.is_list or argument.is_type_list for argument in _signature(op_type)[0]]
+    length = (len(inputs) - is_list.count(False)) // max(is_list.count(True), 1)
+    remaining = iter(inputs)
+    return [[next(remaining) for _ in range(length)] if each else next(remaining) for each in is_list]
+
+
 def _convert_inputs(
     graph: Graph, op_name: str, arguments: list[_Argument], inputs: Sequence[Any], attrs: dict[str, Any]
 ) -> list[Any]:

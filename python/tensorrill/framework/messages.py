@@ -42,6 +42,25 @@ def message_class(name: str) -> Any:
     return result
 
 
+def find_file(name: str) -> Any:
+    """The descriptor of a `.proto` file, or None."""
+    try:
+        return pool().FindFileByName(name)
+    except KeyError:
+        return None
+
+
+def contents(file: Any) -> dict[str, Any]:
+    """The names that the `_pb2` module of a file would hold."""
+    from google.protobuf.internal.enum_type_wrapper import EnumTypeWrapper
+
+    names = {"DESCRIPTOR": file, **{name: message_class(name) for name in file.message_types_by_name}}
+    for name, enum in file.enum_types_by_name.items():
+        names[name] = EnumTypeWrapper(enum)
+        names.update({value.name: value.number for value in enum.values})
+    return names
+
+
 for _name in (
     "AttrValue",
     "ConfigProto",

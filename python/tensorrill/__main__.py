@@ -1,0 +1,3 @@
+from tensorrill.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""All that pretends to be `tensorflow`."""

@@ -1,0 +1,31 @@
+"""Which devices this process has."""
+
+from typing import Any
+
+from tensorrill.framework.device_spec import DeviceSpec
+from tensorrill.framework.exports import export, namespace
+from tensorrill.framework.graph import Graph
+from tensorrill.framework.messages import message_class
+
+
+def list_local_devices(session_config: Any = None) -> list[Any]:
+    """A DeviceAttributes message for each device that a session would have."""
+    with namespace("").Session(graph=Graph(), config=session_config) as session:
+        specs = [DeviceSpec.from_string(device.name) for device in session.list_devices()]
+    return [
+        message_class("DeviceAttributes")(
+            name=spec.replace(job=None, replica=None, task=None).to_string(), device_type=spec.device_type
+        )
+        for spec in specs
+    ]
+
+
+@export("test.gpu_device_name")
+def gpu_device_name() -> str:
+    """The name of the first GPU, or "" if there is none."""
+    return next((device.name for device in list_local_devices() if device.device_type == "GPU"), "")
+
+
+@export("test.is_gpu_available")
+def is_gpu_available(cuda_only: bool = False, min_cuda_compute_capability: Any = None) -> bool:
+    return bool(gpu_device_name())

@@ -1,0 +1,43 @@
+"""TensorFlow's private modules that programs import, and the modules of ours that answer for each."""
+
+_TF = "tensorrill"
+
+PRIVATE_MODULES: dict[str, tuple[str, ...]] = {
+    # Their `_pb2` modules are made from the descriptors.
+    "core.framework": (),
+    "core.protobuf": (),
+    "python.client.device_lib": (f"{_TF}.compat.device_lib",),
+    "python.client.session": (_TF,),
+    "python.framework.constant_op": (_TF,),
+    "python.framework.device": (_TF,),
+    "python.framework.dtypes": (f"{_TF}.dtypes",),
+    "python.framework.errors": (f"{_TF}.errors",),
+    "python.framework.errors_impl": (f"{_TF}.errors",),
+    "python.framework.graph_io": (f"{_TF}.io",),
+    "python.framework.importer": (_TF,),
+    "python.framework.ops": (_TF,),
+    "python.framework.random_seed": (_TF,),
+    "python.framework.sparse_tensor": (_TF,),
+    "python.framework.tensor_shape": (f"{_TF}.framework.tensor_shape",),
+    "python.framework.tensor_util": (f"{_TF}.compat.tensor_util",),
+    "python.ops.array_ops": (_TF,),
+    "python.ops.clip_ops": (_TF,),
+    "python.ops.control_flow_ops": (_TF, f"{_TF}.ops.control_ops"),
+    "python.ops.embedding_ops": (f"{_TF}.nn",),
+    "python.ops.image_ops": (f"{_TF}.image",),
+    "python.ops.init_ops": (_TF, f"{_TF}.ops.initializers"),
+    "python.ops.math_ops": (_TF, f"{_TF}.math"),
+    "python.ops.nn": (f"{_TF}.nn",),
+    "python.ops.nn_impl": (f"{_TF}.nn",),
+    "python.ops.nn_ops": (f"{_TF}.nn",),
+    "python.ops.random_ops": (_TF,),
+    "python.ops.resource_variable_ops": (f"{_TF}.ops.resource_variable",),
+    "python.ops.sparse_ops": (_TF,),
+    "python.ops.state_ops": (_TF,),
+    "python.ops.string_ops": (_TF,),
+    "python.ops.variable_scope": (_TF,),
+    "python.ops.variables": (_TF, f"{_TF}.ops.variables"),
+    "python.platform.gfile": (f"{_TF}.gfile",),
+    "python.training.training_util": (f"{_TF}.train",),
+    "python.util.compat": (f"{_TF}.compat",),
+}

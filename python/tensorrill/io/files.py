@@ -1,0 +1,242 @@
+"""`tf.gfile` and `tf.io.gfile`, for local files. Failures raise `tf.errors` classes."""
+
+import errno
+import functools
+import os
+from collections.abc import Callable, Iterator
+from types import SimpleNamespace
+from typing import IO, Any
+
+from tensorrill.compat.text import as_bytes
+from tensorrill.framework import errors
+from tensorrill.framework.exports import export, export_value
+
+_ERROR_CLASSES: dict[int | None, Any] = {
+    errno.ENOENT: errors.NotFoundError,
+    errno.EEXIST: errors.AlreadyExistsError,
+    **dict.fromkeys((errno.EACCES, errno.EPERM, errno.EROFS), errors.PermissionDeniedError),
+    **dict.fromkeys((errno.EISDIR, errno.ENOTDIR, errno.ENOTEMPTY), errors.FailedPreconditionError),
+    **dict.fromkeys((errno.EINVAL, errno.ENAMETOOLONG), errors.InvalidArgumentError),
+    **dict.fromkeys((errno.ENOSPC, errno.EMFILE, errno.EDQUOT), errors.ResourceExhaustedError),
+}
+
+
+def _translating(function: Callable[..., Any]) -> Callable[..., Any]:
+    @functools.wraps(function)
+    def translated(*args: Any, **kwargs: Any) -> Any:
+        try:
+            return function(*args, **kwargs)
+        except OSError as error:
+            message = f"{error.filename}; {error.strerror}" if error.filename else str(error)
+            raise _ERROR_CLASSES.get(error.errno, errors.UnknownError)(None, None, message) from None
+
+    return translated
+
+
+def _export(old_name: str, new_name: str, **new_keywords: str) -> Callable[..., Any]:
+    """Exports a function as `tf.gfile.<old_name>`, and under `tf.io.gfile`, where keywords differ."""
+
+    def publish(function: Callable[..., Any]) -> Callable[..., Any]:
+        old = _translating(function)
+
+        @functools.wraps(function)
+        def new(*args: Any, **kwargs: Any) -> Any:
+            return old(*args, **{new_keywords.get(key, key): value for key, value in kwargs.items()})
+
+        export_value(old, f"gfile.{old_name}")
+        export_value(new, f"io.gfile.{new_name}")
+        return old
+
+    return publish
+
+
+def _local(path: Any) -> str:
+    name = os.fsdecode(path).removeprefix("file://")
+    scheme, separator, _ = name.partition("://")
+    if separator and scheme.isalnum():
+        message = f"File system scheme '{scheme}' not implemented (file: '{name}')"
+        raise errors.UnimplementedError(None, None, message)
+    return name
+
+
+@export("gfile.GFile", "gfile.FastGFile", "gfile.Open", "io.gfile.GFile")
+class GFile:
+    """A file that opens on first use. Text is UTF-8, and positions and sizes count bytes."""
+
+    def __init__(self, name: Any, mode: str = "r") -> None:
+        if mode.replace("b", "") not in ("r", "w", "a", "r+", "w+", "a+"):
+            raise errors.InvalidArgumentError(
+                None, None, "mode is not 'r' or 'w' or 'a' or 'r+' or 'w+' or 'a+'"
+            )
+        self.name = name
+        self.mode = mode
+        self._file: IO[bytes] | None = None
+
+    def _opened(self, purpose: str = "") -> IO[bytes]:
+        if purpose and "+" not in self.mode and (purpose == "reading") != ("r" in self.mode):
+            raise errors.PermissionDeniedError(None, None, f"File isn't open for {purpose}")
+        if self._file is None:
+            self._file = open(_local(self.name), self.mode.replace("b", "") + "b")  # noqa: SIM115
+        return self._file
+
+    def _decoded(self, data: bytes) -> Any:
+        return data if "b" in self.mode else data.decode()
+
+    @_translating
+    def read(self, n: int = -1) -> Any:
+        return self._decoded(self._opened("reading").read(n))
+
+    @_translating
+    def readline(self) -> Any:
+        line = self._opened("reading").readline()
+        # As in TensorFlow, a line loses its carriage returns in either mode.
+        return self._decoded(line.replace(b"\r", b""))
+
+    def readlines(self) -> list[Any]:
+        return list(self)
+
+    @_translating
+    def write(self, file_content: Any) -> None:
+        data = file_content if isinstance(file_content, memoryview) else as_bytes(file_content)
+        self._opened("writing").write(data)
+
+    @_translating
+    def seek(self, offset: int, whence: int = 0) -> None:
+        self._opened().seek(offset, whence)
+
+    @_translating
+    def tell(self) -> int:
+        return self._opened().tell()
+
+    def seekable(self) -> bool:
+        return True
+
+    def size(self) -> int:
+        self.flush()
+        return stat(self.name).length
+
+    @_translating
+    def flush(self) -> None:
+        if self._file is not None:
+            self._file.flush()
+
+    @_translating
+    def close(self) -> None:
+        file, self._file = self._file, None
+        if file is not None:
+            file.close()
+
+    def __next__(self) -> Any:
+        if line := self.readline():
+            return line
+        raise StopIteration
+
+    def __iter__(self) -> Iterator[Any]:
+        return self
+
+    def __enter__(self) -> "GFile":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def __del__(self) -> None:
+        # Programs write `GFile(name).read()`, which should not warn of an unclosed file.
+        if getattr(self, "_file", None) is not None:
+            self.close()
+
+
+@_export("Exists", "exists", path="filename")
+def exists(filename: Any) -> bool:
+    return os.path.exists(_local(filename))
+
+
+@_export("IsDirectory", "isdir", path="dirname")
+def is_directory(dirname: Any) -> bool:
+    return os.path.isdir(_local(dirname))
+
+
+@_export("Stat", "stat", path="filename")
+def stat(filename: Any) -> SimpleNamespace:
+    found = os.stat(_local(filename))
+    return SimpleNamespace(
+        length=found.st_size, mtime_nsec=found.st_mtime_ns, is_directory=is_directory(filename)
+    )
+
+
+@_export("Glob", "glob", pattern="filename")
+def matching_files(filename: Any) -> list[str]:
+    """The paths that match a pattern, or any of a list of patterns."""
+    import glob
+
+    patterns = [filename] if isinstance(filename, str | bytes | os.PathLike) else filename
+    return [path for pattern in patterns for path in sorted(glob.glob(_local(pattern)))]
+
+
+@_export("ListDirectory", "listdir", path="dirname")
+def list_directory(dirname: Any) -> list[str]:
+    if not is_directory(dirname):
+        raise errors.NotFoundError(None, None, f"Could not find directory {dirname}")
+    return os.listdir(_local(dirname))
+
+
+@_export("Walk", "walk", topdown="in_order")
+def walk(top: Any, in_order: bool = True, onerror: Any = None) -> Iterator[tuple[str, list[str], list[str]]]:
+    return os.walk(_local(top), in_order, onerror, followlinks=True)
+
+
+@_export("MkDir", "mkdir", path="dirname")
+def make_directory(dirname: Any) -> None:
+    if not is_directory(dirname):
+        os.mkdir(_local(dirname))
+
+
+@_export("MakeDirs", "makedirs", path="dirname")
+def make_directories(dirname: Any) -> None:
+    os.makedirs(_local(dirname) or ".", exist_ok=True)
+
+
+@_export("Remove", "remove", path="filename")
+def remove(filename: Any) -> None:
+    os.remove(_local(filename))
+
+
+@_export("DeleteRecursively", "rmtree", path="dirname")
+def remove_tree(dirname: Any) -> None:
+    import shutil
+
+    path = _local(dirname)
+    if os.path.isdir(path) and not os.path.islink(path):
+        shutil.rmtree(path)
+    else:
+        os.remove(path)
+
+
+def _destination(path: Any, overwrite: bool) -> str:
+    if not overwrite and exists(path):
+        raise errors.AlreadyExistsError(None, None, f"file already exists: {path}")
+    return _local(path)
+
+
+@_export("Copy", "copy", src="oldpath", dst="newpath")
+def copy(oldpath: Any, newpath: Any, overwrite: bool = False) -> None:
+    import shutil
+
+    shutil.copyfile(_local(oldpath), _destination(newpath, overwrite))
+
+
+@_export("Rename", "rename", src="oldname", dst="newname")
+def rename(oldname: Any, newname: Any, overwrite: bool = False) -> None:
+    os.replace(_local(oldname), _destination(newname, overwrite))
+
+
+def write_atomically(path: str, contents: str | bytes) -> None:
+    """Readers see the old file or the whole new one."""
+    temporary = f"{path}.tmp{os.urandom(8).hex()}"
+    try:
+        with GFile(temporary, "wb") as file:
+            file.write(contents)
+        rename(temporary, path, overwrite=True)
+    finally:
+        if exists(temporary):
+            remove(temporary)

@@ -1,0 +1,211 @@
+"""Callables that make a variable's initial value from its shape."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from tensorrill.framework import dtypes
+from tensorrill.framework.convert import constant
+from tensorrill.framework.dtypes import DType, as_dtype
+from tensorrill.framework.exports import export
+from tensorrill.framework.tensor import Tensor
+from tensorrill.ops.array_ops import ones, zeros
+from tensorrill.ops.diagonal_ops import eye
+from tensorrill.ops.random_ops import random_normal, random_uniform, truncated_normal
+
+# The standard deviation of a unit normal that is cut off at two standard deviations.
+_TRUNCATED_STDDEV = 0.87962566103423978
+
+
+def _floating(dtype: Any) -> DType:
+    if not as_dtype(dtype).is_floating:
+        raise ValueError(f"Expected floating point type, got {dtype}.")
+    return as_dtype(dtype)
+
+
+class Initializer:
+    """A subclass keeps its arguments as attributes of the same names, and defines `_make`."""
+
+    def __init__(self, dtype: Any = dtypes.float32) -> None:
+        self.dtype = as_dtype(dtype)
+
+    def __call__(self, shape: Any, dtype: Any = None, partition_info: Any = None) -> Tensor:
+        if partition_info is not None:
+            raise NotImplementedError("tensorrill does not support partitioned variables (`partition_info`).")
+        return self._make(shape, self.dtype if dtype is None else as_dtype(dtype))
+
+    def _make(self, shape: Any, dtype: DType) -> Tensor:
+        raise NotImplementedError
+
+    def get_config(self) -> dict[str, Any]:
+        return {**vars(self), "dtype": self.dtype.name}
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> "Initializer":
+        return cls(**config)
+
+
+@export("zeros_initializer", "initializers.zeros")
+class Zeros(Initializer):
+    def _make(self, shape: Any, dtype: DType) -> Tensor:
+        return zeros(shape, dtype)
+
+
+@export("ones_initializer", "initializers.ones")
+class Ones(Initializer):
+    def _make(self, shape: Any, dtype: DType) -> Tensor:
+        return ones(shape, dtype)
+
+
+@export("constant_initializer", "initializers.constant")
+class Constant(Initializer):
+    """Fills the shape with `value`, as `tf.constant` does."""
+
+    def __init__(self, value: Any = 0, dtype: Any = dtypes.float32, verify_shape: bool = False) -> None:
+        if not (np.isscalar(value) or isinstance(value, list | tuple | np.ndarray)):
+            raise TypeError(
+                f"Invalid type for initial value: {type(value)} (expected a scalar, a list or an array)."
+            )
+        super().__init__(dtype)
+        self.value, self.verify_shape = value, verify_shape
+
+    def _make(self, shape: Any, dtype: DType) -> Tensor:
+        return constant(self.value, dtype, shape, verify_shape=self.verify_shape)
+
+
+@export("random_uniform_initializer", "initializers.random_uniform")
+class RandomUniform(Initializer):
+    def __init__(
+        self, minval: Any = 0, maxval: Any = None, seed: int | None = None, dtype: Any = dtypes.float32
+    ) -> None:
+        super().__init__(dtype)
+        self.minval, self.maxval, self.seed = minval, maxval, seed
+
+    def _make(self, shape: Any, dtype: DType) -> Tensor:
+        return random_uniform(shape, self.minval, self.maxval, dtype, self.seed)
+
+
+class _Normal(Initializer):
+    def __init__(
+        self, mean: Any = 0.0, stddev: Any = 1.0, seed: int | None = None, dtype: Any = dtypes.float32
+    ) -> None:
+        super().__init__(_floating(dtype))
+        self.mean, self.stddev, self.seed = mean, stddev, seed
+
+
+@export("random_normal_initializer", "initializers.random_normal")
+class RandomNormal(_Normal):
+    def _make(self, shape: Any, dtype: DType) -> Tensor:
+        return random_normal(shape, self.mean, self.stddev, dtype, self.seed)
+
+
+@export("truncated_normal_initializer", "initializers.truncated_normal")
+class TruncatedNormal(_Normal):
+    def _make(self, shape: Any, dtype: DType) -> Tensor:
+        return truncated_normal(shape, self.mean, self.stddev, dtype, self.seed)
+
+
+@export("uniform_unit_scaling_initializer", "initializers.uniform_unit_scaling")
+class UniformUnitScaling(Initializer):
+    """Uniform values with which a matrix product keeps the variance of its input, times `factor`."""
+
+    def __init__(self, factor: float = 1.0, seed: int | None = None, dtype: Any = dtypes.float32) -> None:
+        super().__init__(_floating(dtype))
+        self.factor, self.seed = factor, seed
+
+    def _make(self, shape: Any, dtype: DType) -> Tensor:
+        limit = math.sqrt(3 / max(math.prod(map(int, shape[:-1])), 1)) * self.factor
+        return random_uniform(shape, -limit, limit, dtype, self.seed)
+
+
+def _fans(shape: Any) -> tuple[int, int]:
+    """How many inputs feed each output of a weight of this shape, and the reverse."""
+    sizes = [int(size) for size in shape] or [1]
+    window = math.prod(sizes[:-2])
+    return sizes[-2:][0] * window, sizes[-1] * window
+
+
+@export("variance_scaling_initializer", "initializers.variance_scaling")
+class VarianceScaling(Initializer):
+    """Random values whose variance is `scale` divided by the fan that `mode` names."""
+
+    def __init__(
+        self,
+        scale: float = 1.0,
+        mode: str = "fan_in",
+        distribution: str = "truncated_normal",
+        seed: int | None = None,
+        dtype: Any = dtypes.float32,
+    ) -> None:
+        if scale <= 0:
+            raise ValueError("`scale` must be positive float.")
+        if mode not in ("fan_in", "fan_out", "fan_avg"):
+            raise ValueError(f"Invalid `mode` argument: {mode}")
+        if distribution.lower() not in ("normal", "uniform", "truncated_normal", "untruncated_normal"):
+            raise ValueError(f"Invalid `distribution` argument: {distribution}")
+        super().__init__(_floating(dtype))
+        self.scale, self.mode, self.distribution, self.seed = scale, mode, distribution.lower(), seed
+
+    def _make(self, shape: Any, dtype: DType) -> Tensor:
+        fan_in, fan_out = _fans(shape)
+        fan = {"fan_in": fan_in, "fan_out": fan_out, "fan_avg": (fan_in + fan_out) / 2}[self.mode]
+        variance = self.scale / max(1, fan)
+        if self.distribution == "uniform":
+            limit = math.sqrt(3 * variance)
+            return random_uniform(shape, -limit, limit, dtype, self.seed)
+        if self.distribution == "untruncated_normal":
+            return random_normal(shape, 0.0, math.sqrt(variance), dtype, self.seed)
+        return truncated_normal(shape, 0.0, math.sqrt(variance) / _TRUNCATED_STDDEV, dtype, self.seed)
+
+
+class _Glorot(VarianceScaling):
+    _distribution: str
+
+    def __init__(self, seed: int | None = None, dtype: Any = dtypes.float32) -> None:
+        super().__init__(1.0, "fan_avg", self._distribution, seed, dtype)
+
+    def get_config(self) -> dict[str, Any]:
+        return {"seed": self.seed, "dtype": self.dtype.name}
+
+
+@export("glorot_uniform_initializer", "initializers.glorot_uniform")
+class GlorotUniform(_Glorot):
+    _distribution = "uniform"
+
+
+@export("glorot_normal_initializer", "initializers.glorot_normal")
+class GlorotNormal(_Glorot):
+    _distribution = "truncated_normal"
+
+
+@export("initializers.he_normal")
+def he_normal(seed: int | None = None) -> VarianceScaling:
+    return VarianceScaling(2.0, seed=seed)
+
+
+@export("initializers.he_uniform")
+def he_uniform(seed: int | None = None) -> VarianceScaling:
+    return VarianceScaling(2.0, distribution="uniform", seed=seed)
+
+
+@export("initializers.lecun_normal")
+def lecun_normal(seed: int | None = None) -> VarianceScaling:
+    return VarianceScaling(seed=seed)
+
+
+@export("initializers.lecun_uniform")
+def lecun_uniform(seed: int | None = None) -> VarianceScaling:
+    return VarianceScaling(distribution="uniform", seed=seed)
+
+
+@export("initializers.identity")
+class Identity(Initializer):
+    def __init__(self, gain: float = 1.0, dtype: Any = dtypes.float32) -> None:
+        super().__init__(_floating(dtype))
+        self.gain = gain
+
+    def _make(self, shape: Any, dtype: DType) -> Tensor:
+        if len(shape) != 2:
+            raise ValueError("Identity matrix initializer can only be used for 2D matrices.")
+        return self.gain * eye(int(shape[0]), int(shape[1]), dtype=dtype)

@@ -1,0 +1,65 @@
+"""Ops that write to a variable. Each takes a reference tensor, or a variable of either kind."""
+
+from collections.abc import Callable
+from typing import Any
+
+from tensorrill.framework.apply import apply_op
+from tensorrill.framework.convert import TensorLike
+from tensorrill.framework.exports import export
+
+
+def _write(op_type: str, ref: Any, *operands: TensorLike, name: str | None, **attrs: Any) -> Any:
+    if hasattr(ref, "handle"):
+        return ref._write(op_type, *operands, name=name)
+    return apply_op(op_type, ref, *operands, name=name, **attrs)
+
+
+@export("assign")
+def assign(
+    ref: Any,
+    value: TensorLike,
+    validate_shape: bool | None = None,
+    use_locking: bool | None = None,
+    name: str | None = None,
+) -> Any:
+    """Sets a variable, and gives its new value. Without `validate_shape`, its shape may change."""
+    return _write("Assign", ref, value, name=name, validate_shape=validate_shape, use_locking=use_locking)
+
+
+@export("assign_add")
+def assign_add(ref: Any, value: TensorLike, use_locking: bool | None = None, name: str | None = None) -> Any:
+    return _write("AssignAdd", ref, value, name=name, use_locking=use_locking)
+
+
+@export("assign_sub")
+def assign_sub(ref: Any, value: TensorLike, use_locking: bool | None = None, name: str | None = None) -> Any:
+    return _write("AssignSub", ref, value, name=name, use_locking=use_locking)
+
+
+def _scatter(public_name: str) -> Callable[..., Any]:
+    op_type = public_name.title().replace("_", "")
+
+    def scatter(
+        ref: Any,
+        indices: TensorLike,
+        updates: TensorLike,
+        use_locking: bool | None = None,
+        name: str | None = None,
+    ) -> Any:
+        """Combines `updates` with the slices of a variable at `indices`, and gives its new value."""
+        return _write(op_type, ref, indices, updates, name=name, use_locking=use_locking)
+
+    scatter.__name__ = scatter.__qualname__ = public_name
+    return export(public_name)(scatter)
+
+
+scatter_update = _scatter("scatter_update")
+scatter_add = _scatter("scatter_add")
+scatter_sub = _scatter("scatter_sub")
+scatter_mul = _scatter("scatter_mul")
+scatter_div = _scatter("scatter_div")
+scatter_min = _scatter("scatter_min")
+scatter_max = _scatter("scatter_max")
+scatter_nd_update = _scatter("scatter_nd_update")
+scatter_nd_add = _scatter("scatter_nd_add")
+scatter_nd_sub = _scatter("scatter_nd_sub")
