@@ -18,10 +18,10 @@ Isa active_isa();
 const char* isa_name(Isa isa);
 
 template <class Table>
-const Table& select_table(const Table& baseline, const Table& avx2, const Table& avx512) {
+const Table& select_table(const Table* baseline, const Table* avx2, const Table* avx512) {
   const Isa isa = active_isa();
-  if (isa == Isa::kAvx512) return avx512;
-  return isa == Isa::kAvx2 ? avx2 : baseline;
+  if (isa == Isa::kAvx512) return *avx512;
+  return isa == Isa::kAvx2 ? *avx2 : *baseline;
 }
 
 }  // namespace tensorrill::simd
@@ -38,7 +38,7 @@ const Table& select_table(const Table& baseline, const Table& avx2, const Table&
   }
 
 #ifdef __x86_64__
-#define TENSORRILL_ACTIVE(table) select_table(baseline::table, avx2::table, avx512::table)
+#define TENSORRILL_ACTIVE(table) select_table(&baseline::table, &avx2::table, &avx512::table)
 #else
-#define TENSORRILL_ACTIVE(table) select_table(baseline::table, baseline::table, baseline::table)
+#define TENSORRILL_ACTIVE(table) select_table(&baseline::table, &baseline::table, &baseline::table)
 #endif

@@ -201,9 +201,10 @@ struct BackpropInput {
     const PackedWeights<T> weights(c, scratch, {"transposed filter"}, gemm.packed_size());
     const int64_t patches_offset = scratch.reserve(multiply_dims(images_at_once * pixels, patch_size));
     const int64_t line_size = image.width * image.channels;
-    const Cost cost = Cost::per_item(static_cast<double>(line_size + pixels * patch_size / image.height));
-    c.set_cost(
-        {gemm.cycles_per_task() * static_cast<double>(gemm.tasks() * (image.images / images_at_once))});
+    const int64_t terms_per_line = pixels * patch_size / image.height;
+    const Cost cost = Cost::per_item(static_cast<double>(line_size + terms_per_line));
+    const int64_t rounds = image.images / images_at_once;
+    c.set_cost({gemm.cycles_per_task() * static_cast<double>(gemm.tasks() * rounds)});
 
     return in_node_layout<T>(c, scratch, 2, [=](const StepContext& s, const T* in, T* out) {
       const Tensor packed = weights.get(s, gemm.panels(), [&](const T* from, T* to, int64_t panel) {

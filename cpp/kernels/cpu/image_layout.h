@@ -2,6 +2,7 @@
 
 #include "kernels/cpu/products.h"
 #include "ops/window.h"
+#include "simd/blocks.h"
 
 namespace tensorrill {
 
@@ -17,8 +18,8 @@ Step in_node_layout(const PrepareContext& c, ScratchPlan<T>& scratch, int input,
       kernel(s, s.input<T>(input), s.output<T>(0));
     };
   }
-  const Shape from = c.input_shape(input);
-  const Shape to = c.output_shape(0);
+  const Shape& from = c.input_shape(input);
+  const Shape& to = c.output_shape(0);
   const int64_t in = scratch.reserve(from.size());
   const int64_t out = scratch.reserve(to.size());
   return [=, kernel = std::move(kernel)](const StepContext& s) {
@@ -33,8 +34,8 @@ inline Cost line_cost(const Window& window, int64_t channels) {
   const auto taps = [](const simd::WindowAxis& axis) {
     return static_cast<double>(std::min(axis.taps, axis.input));
   };
-  return {(taps(window.y) * taps(window.x) + 8) *
-          static_cast<double>(window.x.output * ((channels + 11) / 12))};
+  const int64_t vectors = window.x.output * simd::ceil_div(channels, 12);
+  return {(taps(window.y) * taps(window.x) + 8) * static_cast<double>(vectors)};
 }
 
 }  // namespace tensorrill

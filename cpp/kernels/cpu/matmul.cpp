@@ -99,8 +99,8 @@ Step prepare_generic(PrepareContext& c, const Products& p) {
   const Cost row_cost = Cost::per_item(static_cast<double>(p.depth * p.columns));
   c.set_cost({row_cost.cycles * static_cast<double>(p.batch.size() * p.rows)});
   const bool conjugates = c.op().name != "MatMul";
-  const auto element = [conjugates](const T* matrix, const Stack& stack, int64_t row, int64_t rows,
-                                    int64_t column, int64_t columns) {
+  const auto element = [=](const T* matrix, const Stack& stack, int64_t row, int64_t rows, int64_t column,
+                           int64_t columns) {
     if (!stack.transposed) return matrix[row * columns + column];
     const T value = matrix[column * rows + row];
     if constexpr (std::is_class_v<T>) {

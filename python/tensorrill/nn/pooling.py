@@ -1,6 +1,6 @@
 """Max and average pooling."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from tensorrill.framework.apply import apply_op
@@ -57,36 +57,51 @@ def _pool1d(
     return squeeze(pooled, [height])
 
 
-@export("nn.max_pool")
-def max_pool(
-    value: TensorLike | None = None,
-    ksize: Sizes = None,
-    strides: Sizes = None,
-    padding: str = "",
-    data_format: str | None = "NHWC",
-    name: str | None = None,
-    input: TensorLike | None = None,
-) -> Tensor:
-    """The largest value in each window of a batch of images. Padding never wins."""
-    value = either("input", input, "value", value)
-    with name_scope(name, "MaxPool", [value]) as scope:
-        return _pool2d("MaxPool", value, ksize, strides, padding, data_format, scope)
+def _image_pool(op_type: str, doc: str) -> Callable[..., Tensor]:
+    def pool_images(
+        value: TensorLike | None = None,
+        ksize: Sizes = None,
+        strides: Sizes = None,
+        padding: str = "",
+        data_format: str | None = "NHWC",
+        name: str | None = None,
+        input: TensorLike | None = None,
+    ) -> Tensor:
+        value = either("input", input, "value", value)
+        with name_scope(name, op_type, [value]) as scope:
+            return _pool2d(op_type, value, ksize, strides, padding, data_format, scope)
+
+    pool_images.__doc__ = doc
+    return pool_images
 
 
-@export("nn.avg_pool", "nn.avg_pool2d")
-def avg_pool(
-    value: TensorLike | None = None,
-    ksize: Sizes = None,
-    strides: Sizes = None,
-    padding: str = "",
-    data_format: str | None = "NHWC",
-    name: str | None = None,
-    input: TensorLike | None = None,
-) -> Tensor:
-    """The mean of each window of a batch of images. Padding is not counted."""
-    value = either("input", input, "value", value)
-    with name_scope(name, "AvgPool", [value]) as scope:
-        return _pool2d("AvgPool", value, ksize, strides, padding, data_format, scope)
+def _sequence_pool(op_type: str, default_name: str, doc: str) -> Callable[..., Tensor]:
+    def pool_sequences(
+        input: TensorLike,
+        ksize: Sizes,
+        strides: Sizes,
+        padding: str,
+        data_format: str | None = "NWC",
+        name: str | None = None,
+    ) -> Tensor:
+        with name_scope(name, default_name, [input]) as scope:
+            return _pool1d(op_type, input, ksize, strides, padding, data_format, scope)
+
+    pool_sequences.__doc__ = doc
+    return pool_sequences
+
+
+def _publish(function: Callable[..., Tensor], *names: str) -> Callable[..., Tensor]:
+    function.__name__ = function.__qualname__ = names[0]
+    return export(*(f"nn.{name}" for name in names))(function)
+
+
+max_pool = _publish(
+    _image_pool("MaxPool", "The largest value in each window. Padding never wins."), "max_pool"
+)
+_publish(_image_pool("AvgPool", "The mean of each window. Padding is not counted."), "avg_pool", "avg_pool2d")
+_publish(_sequence_pool("MaxPool", "MaxPool1d", "`max_pool` for a batch of sequences."), "max_pool1d")
+_publish(_sequence_pool("AvgPool", "AvgPool1D", "`avg_pool` for a batch of sequences."), "avg_pool1d")
 
 
 @export("nn.max_pool2d")
@@ -100,34 +115,6 @@ def max_pool2d(
 ) -> Tensor:
     """`max_pool` under its newer name."""
     return max_pool(input, ksize, strides, padding, data_format, name or "MaxPool2d")
-
-
-@export("nn.max_pool1d")
-def max_pool1d(
-    input: TensorLike,
-    ksize: Sizes,
-    strides: Sizes,
-    padding: str,
-    data_format: str | None = "NWC",
-    name: str | None = None,
-) -> Tensor:
-    """The largest value in each window of a batch of sequences."""
-    with name_scope(name, "MaxPool1d", [input]) as scope:
-        return _pool1d("MaxPool", input, ksize, strides, padding, data_format, scope)
-
-
-@export("nn.avg_pool1d")
-def avg_pool1d(
-    input: TensorLike,
-    ksize: Sizes,
-    strides: Sizes,
-    padding: str,
-    data_format: str | None = "NWC",
-    name: str | None = None,
-) -> Tensor:
-    """The mean of each window of a batch of sequences."""
-    with name_scope(name, "AvgPool1D", [input]) as scope:
-        return _pool1d("AvgPool", input, ksize, strides, padding, data_format, scope)
 
 
 @export("nn.pool")
