@@ -6,11 +6,14 @@
 // One function per family of ops, each in the file of that name. `builtin_ops` calls them all.
 namespace tensorrill {
 
+void add_blocks_ops(OpTable& table);
 void add_control_ops(OpTable& table);
+void add_diagonal_ops(OpTable& table);
 void add_fill_ops(OpTable& table);
 void add_gather_ops(OpTable& table);
 void add_join_ops(OpTable& table);
 void add_rearrange_ops(OpTable& table);
+void add_segment_ops(OpTable& table);
 void add_shape_ops(OpTable& table);
 void add_slice_ops(OpTable& table);
 void add_convolution_ops(OpTable& table);
@@ -23,6 +26,8 @@ void add_softmax_ops(OpTable& table);
 void add_math_ops(OpTable& table);
 void add_reduction_ops(OpTable& table);
 void add_random_ops(OpTable& table);
+void add_sparse_ops(OpTable& table);
 void add_state_ops(OpTable& table);
+void add_string_ops(OpTable& table);
 
 }  // namespace tensorrill

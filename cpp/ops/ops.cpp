@@ -8,11 +8,14 @@ const OpTable& builtin_ops() {
   // Never destroyed: other threads may still be running when the process exits.
   static const OpTable* const ops = [] {
     auto* table = new OpTable;
+    add_blocks_ops(*table);
     add_control_ops(*table);
+    add_diagonal_ops(*table);
     add_fill_ops(*table);
     add_gather_ops(*table);
     add_join_ops(*table);
     add_rearrange_ops(*table);
+    add_segment_ops(*table);
     add_shape_ops(*table);
     add_slice_ops(*table);
     add_convolution_ops(*table);
@@ -25,7 +28,9 @@ const OpTable& builtin_ops() {
     add_math_ops(*table);
     add_reduction_ops(*table);
     add_random_ops(*table);
+    add_sparse_ops(*table);
     add_state_ops(*table);
+    add_string_ops(*table);
     return table;
   }();
   return *ops;

@@ -5,11 +5,14 @@
 // One function per family of kernels, each in the file of that name. `cpu_kernels` calls them all.
 namespace tensorrill {
 
+void add_blocks_kernels(KernelTable& table);
 void add_control_kernels(KernelTable& table);
+void add_diagonal_kernels(KernelTable& table);
 void add_fill_kernels(KernelTable& table);
 void add_gather_kernels(KernelTable& table);
 void add_join_kernels(KernelTable& table);
 void add_rearrange_kernels(KernelTable& table);
+void add_segment_kernels(KernelTable& table);
 void add_shape_kernels(KernelTable& table);
 void add_slice_kernels(KernelTable& table);
 void add_convolution_kernels(KernelTable& table);
@@ -23,6 +26,8 @@ void add_math_kernels(KernelTable& table);
 void add_cast_kernels(KernelTable& table);
 void add_reduction_kernels(KernelTable& table);
 void add_random_kernels(KernelTable& table);
+void add_sparse_kernels(KernelTable& table);
 void add_state_kernels(KernelTable& table);
+void add_string_kernels(KernelTable& table);
 
 }  // namespace tensorrill

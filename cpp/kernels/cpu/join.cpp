@@ -16,15 +16,15 @@ class Bands {
   }
 
   Dims sizes(const Shape& part) const { return {rows_, rows_ == 0 ? 0 : part.size() / rows_}; }
-  Placement take(const Dims& sizes) {
-    Placement band = next_;
+  BoxLayout take(const Dims& sizes) {
+    BoxLayout band = next_;
     next_.offset += sizes[1];
     return band;
   }
 
  private:
   int64_t rows_;
-  Placement next_;
+  BoxLayout next_;
 };
 
 Step prepare_joined(PrepareContext& c, int first, int end, int64_t axis) {

@@ -8,11 +8,14 @@ const KernelTable& cpu_kernels() {
   // Never destroyed: other threads may still be running when the process exits.
   static const KernelTable* const kernels = [] {
     auto* table = new KernelTable;
+    add_blocks_kernels(*table);
     add_control_kernels(*table);
+    add_diagonal_kernels(*table);
     add_fill_kernels(*table);
     add_gather_kernels(*table);
     add_join_kernels(*table);
     add_rearrange_kernels(*table);
+    add_segment_kernels(*table);
     add_shape_kernels(*table);
     add_slice_kernels(*table);
     add_convolution_kernels(*table);
@@ -26,7 +29,9 @@ const KernelTable& cpu_kernels() {
     add_cast_kernels(*table);
     add_reduction_kernels(*table);
     add_random_kernels(*table);
+    add_sparse_kernels(*table);
     add_state_kernels(*table);
+    add_string_kernels(*table);
     return table;
   }();
   return *kernels;

@@ -17,7 +17,7 @@ int64_t count_below(const Sampling& sampling, int64_t limit) {
 
 }  // namespace
 
-void Moves::copy(const Dims& sizes, int input, const Placement& from, int output, const Placement& to) {
+void Moves::copy(const Dims& sizes, int input, const BoxLayout& from, int output, const BoxLayout& to) {
   if (sizes.contains(0)) return;
   const DType dtype = context_.output_dtype(output);
   const int64_t count = Shape(sizes).size();
@@ -61,7 +61,7 @@ Step Moves::finish() {
   };
 }
 
-Step prepare_copy(PrepareContext& c, const Dims& sizes, const Placement& from, int input) {
+Step prepare_copy(PrepareContext& c, const Dims& sizes, const BoxLayout& from, int input) {
   Moves moves(c);
   moves.copy(sizes, input, from, 0, row_major(sizes));
   return moves.finish();
@@ -70,7 +70,7 @@ Step prepare_copy(PrepareContext& c, const Dims& sizes, const Placement& from, i
 Step prepare_permuted(PrepareContext& c, const Shape& shape, std::span<const int64_t> order) {
   const Dims strides = shape.strides();
   Dims sizes;
-  Placement from;
+  BoxLayout from;
   for (const int64_t axis : order) {
     sizes.push_back(shape.dims()[axis]);
     from.strides.push_back(strides[axis]);
@@ -78,7 +78,7 @@ Step prepare_permuted(PrepareContext& c, const Shape& shape, std::span<const int
   return prepare_copy(c, sizes, from);
 }
 
-Overlap::Overlap(const Window& window, const Shape& shape) : in_tensor(row_major(shape)) {
+Overlap::Overlap(const SampleGrid& window, const Shape& shape) : in_tensor(row_major(shape)) {
   for (int axis = 0; axis < shape.rank(); ++axis) {
     const Sampling& sampling = window[axis];
     skipped.push_back(count_below(sampling, 0));
@@ -88,18 +88,19 @@ Overlap::Overlap(const Window& window, const Shape& shape) : in_tensor(row_major
   }
 }
 
-Placement Overlap::within(Placement window) const {
+BoxLayout Overlap::within(BoxLayout window) const {
   for (size_t axis = 0; axis < skipped.size(); ++axis) window.offset += skipped[axis] * window.strides[axis];
   return window;
 }
 
-void copy_window(Moves& moves, const Window& window, const Shape& shape, int padding, const Placement& to) {
+void copy_window(Moves& moves, const SampleGrid& window, const Shape& shape, int padding,
+                 const BoxLayout& to) {
   const Overlap overlap(window, shape);
   moves.copy(overlap.sizes, 0, overlap.in_tensor, 0, overlap.within(to));
   // Peels the borders off one axis after another.
   Dims sizes;
   for (const Sampling& sampling : window) sizes.push_back(sampling.count);
-  Placement rest = to;
+  BoxLayout rest = to;
   for (int axis = 0; axis < shape.rank(); ++axis) {
     const int64_t end = overlap.skipped[axis] + overlap.sizes[axis];
     sizes[axis] = overlap.skipped[axis];

@@ -17,9 +17,9 @@ class Moves {
 
   explicit Moves(PrepareContext& c) : context_(c) {}
 
-  void copy(const Dims& sizes, int input, const Placement& from, int output, const Placement& to);
+  void copy(const Dims& sizes, int input, const BoxLayout& from, int output, const BoxLayout& to);
   // Repeats a scalar input over a box of output 0.
-  void fill(const Dims& sizes, int input, const Placement& to) {
+  void fill(const Dims& sizes, int input, const BoxLayout& to) {
     copy(sizes, input, {Dims(sizes.size())}, 0, to);
   }
   Step finish();
@@ -39,10 +39,10 @@ class Moves {
   double cycles_ = 0;
 };
 
-inline Placement row_major(const Shape& shape) { return {shape.strides()}; }
+inline BoxLayout row_major(const Shape& shape) { return {shape.strides()}; }
 
 // The step that writes output 0 in order, as a box of `sizes` read from one input.
-Step prepare_copy(PrepareContext& c, const Dims& sizes, const Placement& from, int input = 0);
+Step prepare_copy(PrepareContext& c, const Dims& sizes, const BoxLayout& from, int input = 0);
 // The step that writes output 0 as input 0, seen in `shape`, with its axes in another order.
 Step prepare_permuted(PrepareContext& c, const Shape& shape, std::span<const int64_t> order);
 
@@ -52,20 +52,21 @@ struct Sampling {
   int64_t step;
   int64_t count;
 };
-using Window = SmallVector<Sampling, 5>;
+using SampleGrid = SmallVector<Sampling, 5>;
 
 // The part of a window that lies within a tensor.
 struct Overlap {
-  Overlap(const Window& window, const Shape& shape);
+  Overlap(const SampleGrid& window, const Shape& shape);
   // Where the part lies, given where the whole window does.
-  Placement within(Placement window) const;
+  BoxLayout within(BoxLayout window) const;
 
   Dims skipped;
   Dims sizes;
-  Placement in_tensor;
+  BoxLayout in_tensor;
 };
 
 // Copies a window of input 0 to output 0, with the scalar input `padding` for what lies outside.
-void copy_window(Moves& moves, const Window& window, const Shape& shape, int padding, const Placement& to);
+void copy_window(Moves& moves, const SampleGrid& window, const Shape& shape, int padding,
+                 const BoxLayout& to);
 
 }  // namespace tensorrill

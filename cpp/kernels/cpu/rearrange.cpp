@@ -18,7 +18,7 @@ Step prepare_conjugate_transpose(PrepareContext& c) {
   const Shape& shape = c.output_shape(0);
   if (shape.size() == 0) return {};
   const Dims strides = c.input_shape(0).strides();
-  Placement from;
+  BoxLayout from;
   for (const int64_t axis : c.input_value(1).ints()) from.strides.push_back(strides[axis]);
   const StridedCopy box(c.input_dtype(0), shape.dims(), from, row_major(shape));
   return dispatch<Complex64, Complex128>(c.input_dtype(0), [&]<class T>() -> Step {
@@ -48,7 +48,7 @@ Step prepare_reverse(PrepareContext& c) {
   const Shape& shape = c.input_shape(0);
   const std::vector<int64_t> entries = c.input_value(1).ints();
   const bool is_mask = c.input_dtype(1) == DType::kBool;
-  Placement from = row_major(shape);
+  BoxLayout from = row_major(shape);
   for (int i = 0; i < std::ssize(entries); ++i) {
     if (is_mask && entries[i] == 0) continue;
     const int axis = is_mask ? i : normalize_axis(entries[i], shape.rank());
@@ -86,7 +86,7 @@ Step prepare_tile(PrepareContext& c) {
   const Shape& input = c.input_shape(0);
   const Dims strides = input.strides();
   Dims sizes;
-  Placement from;
+  BoxLayout from;
   for (int axis = 0; axis < input.rank(); ++axis) {
     sizes.push_back(c.output_shape(0)[axis] / input[axis]);
     from.strides.push_back(0);
@@ -98,7 +98,7 @@ Step prepare_tile(PrepareContext& c) {
 
 Step prepare_broadcast_to(PrepareContext& c) {
   const Shape& input = c.input_shape(0);
-  Placement from = row_major(input);
+  BoxLayout from = row_major(input);
   for (int axis = 0; axis < input.rank(); ++axis) {
     if (input[axis] == 1) from.strides[axis] = 0;
   }
@@ -109,7 +109,7 @@ Step prepare_broadcast_to(PrepareContext& c) {
 Step prepare_pad(PrepareContext& c) {
   const Shape& shape = c.output_shape(0);
   const std::vector<int64_t> paddings = c.input_value(1).ints();
-  Window window;
+  SampleGrid window;
   for (size_t axis = 0; axis < shape.dims().size(); ++axis) {
     window.push_back({-paddings[2 * axis], 1, shape.dims()[axis]});
   }
@@ -125,8 +125,8 @@ Step prepare_stretches(PrepareContext& c, const std::vector<Stretches>& axes) {
   constexpr size_t kMaxBoxes = 1 << 16;
   struct Box {
     Dims sizes;
-    Placement from;
-    Placement to;
+    BoxLayout from;
+    BoxLayout to;
   };
   if (c.output_shape(0).size() == 0) return {};
   std::vector<Box> boxes = {{{}, row_major(c.input_shape(0)), row_major(c.output_shape(0))}};

@@ -10,7 +10,7 @@ namespace {
 
 Step prepare_slice(PrepareContext& c) {
   const std::vector<int64_t> starts = c.input_value(1).ints();
-  Placement from = row_major(c.input_shape(0));
+  BoxLayout from = row_major(c.input_shape(0));
   for (size_t axis = 0; axis < starts.size(); ++axis) from.offset += starts[axis] * from.strides[axis];
   return prepare_copy(c, c.output_shape(0).dims(), from);
 }
@@ -18,7 +18,7 @@ Step prepare_slice(PrepareContext& c) {
 Step prepare_strided_slice(PrepareContext& c) {
   const ResolvedSlice slice = resolve_strided_slice(c.input_shape(0), c.attrs(), &c.input_value(1),
                                                     &c.input_value(2), c.input_value(3));
-  Placement from = row_major(c.input_shape(0));
+  BoxLayout from = row_major(c.input_shape(0));
   for (size_t axis = 0; axis < slice.starts.size(); ++axis) {
     from.offset += slice.starts[axis] * from.strides[axis];
     from.strides[axis] *= slice.steps[axis];

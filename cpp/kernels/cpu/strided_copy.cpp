@@ -127,7 +127,7 @@ Axis in_tiles(const Axis& axis, int64_t tile) {
 }  // namespace
 
 // The axes longer than one in the destination's order, with neighbours that step as one joined.
-StridedCopy::Axes StridedCopy::merged_axes(const Dims& sizes, const Placement& from, const Placement& to) {
+StridedCopy::Axes StridedCopy::merged_axes(const Dims& sizes, const BoxLayout& from, const BoxLayout& to) {
   Axes axes;
   for (size_t i = 0; i < sizes.size(); ++i) {
     if (sizes[i] == 1) continue;
@@ -147,7 +147,7 @@ StridedCopy::Axes StridedCopy::merged_axes(const Dims& sizes, const Placement& f
   return merged;
 }
 
-StridedCopy::StridedCopy(DType dtype, const Dims& sizes, const Placement& from, const Placement& to)
+StridedCopy::StridedCopy(DType dtype, const Dims& sizes, const BoxLayout& from, const BoxLayout& to)
     : width_(static_cast<int64_t>(size_of(dtype))),
       from_offset_(from.offset * width_),
       to_offset_(to.offset * width_),

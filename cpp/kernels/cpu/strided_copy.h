@@ -10,12 +10,12 @@
 namespace tensorrill {
 
 // Where a box of elements lies within a tensor, counted in elements.
-struct Placement {
+struct BoxLayout {
   Dims strides;
   int64_t offset = 0;
 };
 
-// Copies a box that is not empty from one placement to another. The source's strides may be zero or
+// Copies a box that is not empty from one layout to another. The source's strides may be zero or
 // negative. The work is cut into cache-sized tiles, numbered roughly in the destination's order.
 class StridedCopy {
  public:
@@ -25,7 +25,7 @@ class StridedCopy {
     int64_t to_stride;
   };
 
-  StridedCopy(DType dtype, const Dims& sizes, const Placement& from, const Placement& to);
+  StridedCopy(DType dtype, const Dims& sizes, const BoxLayout& from, const BoxLayout& to);
 
   // Whether the box is one unbroken run on both sides.
   bool is_contiguous() const { return is_contiguous_; }
@@ -40,7 +40,7 @@ class StridedCopy {
  private:
   using Axes = SmallVector<Axis, 4>;
 
-  static Axes merged_axes(const Dims& sizes, const Placement& from, const Placement& to);
+  static Axes merged_axes(const Dims& sizes, const BoxLayout& from, const BoxLayout& to);
   void plan_plane(Axes& axes, bool strings);
 
   // From here on, strides and offsets are in bytes. A tile is a plane of cells, each `width_` bytes.

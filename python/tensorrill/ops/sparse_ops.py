@@ -56,7 +56,7 @@ def sparse_to_dense(
     validate_indices: bool = True,
     name: str | None = None,
 ) -> Tensor:
-    """A dense tensor from coordinates and values. To be valid, the coordinates must be strictly increasing."""
+    """A dense tensor from coordinates and values. Valid coordinates are strictly increasing."""
     return apply_op(
         "SparseToDense",
         sparse_indices,
