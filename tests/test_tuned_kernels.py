@@ -19,7 +19,8 @@ def pairs(low, high):
 
 def small_integers(shape, dtype=np.float32):
     """Sums of their products are exact in any order."""
-    return np.random.default_rng(shape).integers(-3, 4, shape).astype(dtype)
+    real, imaginary = np.random.default_rng(shape).integers(-3, 4, (2, *shape))
+    return (real + 1j * imaginary if np.dtype(dtype).kind == "c" else real).astype(dtype)
 
 
 def run(build, *arrays, constant=(), threads=0):
@@ -65,6 +66,7 @@ def convolve(x, w, *window):
     dtypes,
 )
 @example(5, 20000, 3, False, False, True, np.float32)
+@example(2, 0, 3, False, True, False, np.int32)
 @example(9, 600, 64, False, False, False, np.float32)
 def test_matmul(rows, depth, columns, flip_a, flip_b, constant, dtype):
     a, b = small_integers((rows, depth), dtype), small_integers((depth, columns), dtype)
@@ -79,10 +81,11 @@ def test_matmul(rows, depth, columns, flip_a, flip_b, constant, dtype):
     widths,
     st.booleans(),
     st.booleans(),
+    st.sampled_from([np.float32, np.int32, np.int64, np.complex64, np.complex128]),
 )
-def test_batches_broadcast(batches, depth, columns, flip_a, flip_b):
-    a = small_integers((*[size for size, _ in batches], 7, depth))
-    b = small_integers((*[size for _, size in batches], depth, columns))
+def test_batches_broadcast(batches, depth, columns, flip_a, flip_b, dtype):
+    a = small_integers((*[size for size, _ in batches], 7, depth), dtype)
+    b = small_integers((*[size for _, size in batches], depth, columns), dtype)
     stored = a.swapaxes(-1, -2) if flip_a else a, b.swapaxes(-1, -2) if flip_b else b
     np.testing.assert_array_equal(run(lambda a, b: tf.matmul(a, b, flip_a, flip_b), *stored), a @ b)
 

@@ -93,32 +93,80 @@ Step prepare_tuned(PrepareContext& c, const Products& p) {
   };
 }
 
-// For complex numbers, and for integers as unsigned ones, which may wrap.
+// Calls `visit(row, column, value)` for each element of a stack as it is after transposing, with rows counted
+// through the whole stack.
+template <class T, class Visit>
+void for_each_element(const StepContext& s, int input, const Stack& stack, int64_t columns, Visit visit) {
+  const int64_t rows = stack.matrix_size / columns;
+  const int64_t step = stack.transposed ? rows : 1;
+  s.parallel_for(
+      stack.count * rows, Cost::per_item(static_cast<double>(columns)), [&](int64_t begin, int64_t end) {
+        for (int64_t row = begin; row < end; ++row) {
+          const T* from = s.input<T>(input) +
+                          (stack.transposed ? row / rows * stack.matrix_size + row % rows : row * columns);
+          for (int64_t column = 0; column < columns; ++column) visit(row, column, from[column * step]);
+        }
+      });
+}
+
+// A complex product is a real one of twice the depth and width, in which x + yi on the right is [[x, y], [-y,
+// x]].
 template <class T>
-Step prepare_generic(PrepareContext& c, const Products& p) {
+Step prepare_complex(PrepareContext& c, const Products& p) {
+  using Complex = std::complex<T>;
+  const simd::Gemm<T> gemm(p.rows, 2 * p.depth, 2 * p.columns);
+  c.set_cost({gemm.cycles_per_task() * static_cast<double>(gemm.tasks() * p.batch.size())});
+  ScratchPlan<T> scratch(c);
+  const int64_t left_offset = scratch.reserve(2 * c.input_shape(0).size());
+  const int64_t right_offset = scratch.reserve(4 * c.input_shape(1).size());
+  const int64_t packed_offset = scratch.reserve(multiply_dims(p.right.count, gemm.packed_size()));
+  return [=, takes_adjoints = c.op().name != "MatMul"](const StepContext& s) {
+    T* left = s.scratch<T>() + left_offset;
+    T* right = s.scratch<T>() + right_offset;
+    T* packed = s.scratch<T>() + packed_offset;
+    const auto oriented = [&](const Stack& stack, Complex z) {
+      return takes_adjoints && stack.transposed ? std::conj(z) : z;
+    };
+    for_each_element<Complex>(s, 0, p.left, p.depth, [&](int64_t row, int64_t k, Complex z) {
+      reinterpret_cast<Complex*>(left)[row * p.depth + k] = oriented(p.left, z);
+    });
+    for_each_element<Complex>(s, 1, p.right, p.columns, [&](int64_t k, int64_t column, Complex z) {
+      Complex* block = reinterpret_cast<Complex*>(right) + 2 * k * p.columns + column;
+      block[0] = oriented(p.right, z);
+      block[p.columns] = {-block->imag(), block->real()};
+    });
+    for (int64_t i = 0; i < p.right.count; ++i) {
+      for (int64_t panel = 0; panel < gemm.panels(); ++panel) {
+        gemm.pack(right + 4 * i * p.right.matrix_size, 2 * p.columns, false, packed + i * gemm.packed_size(),
+                  panel);
+      }
+    }
+    run_products(s, gemm, p.batch.size(), [&](int64_t i) -> typename simd::Gemm<T>::Operands {
+      return {.left = left + 2 * p.left.matrix_for(i, p.batch) * p.left.matrix_size,
+              .weights = packed + p.right.matrix_for(i, p.batch) * gemm.packed_size(),
+              .out = s.output<T>(0) + 2 * i * p.rows * p.columns};
+    });
+  };
+}
+
+template <class T>
+Step prepare_integer(PrepareContext& c, const Products& p) {
   const Cost row_cost = Cost::per_item(static_cast<double>(p.depth * p.columns));
   c.set_cost({row_cost.cycles * static_cast<double>(p.batch.size() * p.rows)});
-  const bool conjugates = c.op().name != "MatMul";
-  const auto element = [=](const T* matrix, const Stack& stack, int64_t row, int64_t rows, int64_t column,
-                           int64_t columns) {
-    if (!stack.transposed) return matrix[row * columns + column];
-    const T value = matrix[column * rows + row];
-    if constexpr (std::is_class_v<T>) {
-      if (conjugates) return std::conj(value);
-    }
-    return value;
-  };
+  c.request_scratch(c.input_shape(1).size() * sizeof(T));
   return [=](const StepContext& s) {
-    s.parallel_for(p.batch.size() * p.rows, row_cost, [&](int64_t begin, int64_t end) {
+    for_each_element<T>(s, 1, p.right, p.columns, [&](int64_t k, int64_t column, T value) {
+      s.scratch<T>()[k * p.columns + column] = value;
+    });
+    s.parallel_for(p.batch.size() * p.rows, row_cost, [&, columns = p.columns](int64_t begin, int64_t end) {
       for (int64_t row = begin; row < end; ++row) {
         const T* left = s.input<T>(0) + p.left.matrix_for(row / p.rows, p.batch) * p.left.matrix_size;
-        const T* right = s.input<T>(1) + p.right.matrix_for(row / p.rows, p.batch) * p.right.matrix_size;
-        const int64_t columns = p.columns;
+        const T* right = s.scratch<T>() + p.right.matrix_for(row / p.rows, p.batch) * p.right.matrix_size;
         T* out = s.output<T>(0) + row * columns;
-        std::fill_n(out, columns, T{});
-        for (int64_t k = 0; k < p.depth; ++k) {
-          const T x = element(left, p.left, row % p.rows, p.rows, k, p.depth);
-          for (int64_t j = 0; j < columns; ++j) out[j] += x * element(right, p.right, k, p.depth, j, columns);
+        std::fill_n(out, columns, 0);
+        for (int64_t k = 0, i = row % p.rows; k < p.depth; ++k, right += columns) {
+          const T x = left[p.left.transposed ? k * p.rows + i : i * p.depth + k];
+          std::transform(out, out + columns, right, out, [x](T sum, T y) { return sum + x * y; });
         }
       }
     });
@@ -128,13 +176,16 @@ Step prepare_generic(PrepareContext& c, const Products& p) {
 Step prepare_matmul(PrepareContext& c) {
   if (c.output_shape(0).size() == 0) return {};
   const Products products(c);
+  if (products.depth == 0 && !is_floating(c.input_dtype(0))) {
+    return [](const StepContext& s) { std::fill_n(s.output(0), s.output_tensor(0).bytes(), std::byte{0}); };
+  }
   return dispatch<float, double, int32_t, int64_t, Complex64, Complex128>(c.input_dtype(0), [&]<class T>() {
     if constexpr (std::is_floating_point_v<T>) {
       return prepare_tuned<T>(c, products);
     } else if constexpr (std::is_integral_v<T>) {
-      return prepare_generic<std::make_unsigned_t<T>>(c, products);
+      return prepare_integer<T>(c, products);
     } else {
-      return prepare_generic<T>(c, products);
+      return prepare_complex<typename T::value_type>(c, products);
     }
   });
 }

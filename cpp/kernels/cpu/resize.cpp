@@ -74,10 +74,6 @@ struct CubicSample {
     for (float& weight : weights) weight /= total;
   }
 
-  static int64_t taps() { return 4; }
-  int64_t pixel(int64_t tap) const { return pixels[tap]; }
-  float weight(int64_t tap) const { return weights[tap]; }
-
   std::array<int64_t, 4> pixels;
   std::array<float, 4> weights;
 };
@@ -92,7 +88,6 @@ struct AreaSample {
         count(std::max<int64_t>(static_cast<int64_t>(std::ceil(end)) - first, 1)),
         last_pixel(axis.input - 1) {}
 
-  int64_t taps() const { return count; }
   int64_t pixel(int64_t tap) const { return std::min(first + tap, last_pixel); }
   float weight(int64_t tap) const {
     const auto edge = static_cast<float>(first + tap);
@@ -149,17 +144,29 @@ void resample_line(const Source<std::byte>& image, const NearestSample& y,
     out = std::copy_n(line + x.pixel * image.channels, image.channels, out);
 }
 
+// Both write the weighted sum of the items that `sample` names, which are lines or pixels of `size` elements.
+template <class T>
+void blend(const CubicSample& sample, const T* items, int64_t size, float* __restrict sum) {
+  const auto [a, b, c, d] = sample.pixels;
+  const std::array<float, 4> w = sample.weights;
+  for (int64_t i = 0; i < size; ++i, ++items) {
+    sum[i] =
+        items[a * size] * w[0] + items[b * size] * w[1] + items[c * size] * w[2] + items[d * size] * w[3];
+  }
+}
+
+template <class T>
+void blend(const AreaSample& sample, const T* items, int64_t size, float* __restrict sum) {
+  for (int64_t tap = 0; tap < sample.count; ++tap) {
+    const T* item = items + sample.pixel(tap) * size;
+    const float weight = sample.weight(tap);
+    for (int64_t i = 0; i < size; ++i) sum[i] = (tap == 0 ? 0 : sum[i]) + item[i] * weight;
+  }
+}
+
 // Blends whole lines first, which vectorises, and then columns.
 template <class T, class Sample>
 void resample_line(const Source<T>& image, const Sample& y, std::span<const Sample> columns, float* out) {
-  const auto blend = [](const Sample& sample, const auto* items, int64_t item_size, float* sum) {
-    std::fill_n(sum, item_size, 0.0F);
-    for (int64_t tap = 0; tap < sample.taps(); ++tap) {
-      const auto* item = items + sample.pixel(tap) * item_size;
-      const float weight = sample.weight(tap);
-      for (int64_t i = 0; i < item_size; ++i) sum[i] += item[i] * weight;
-    }
-  };
   auto* line = reinterpret_cast<float*>(thread_scratch(image.width * image.channels * sizeof(float)));
   blend(y, image.pixels, image.width * image.channels, line);
   for (const Sample& x : columns) {
