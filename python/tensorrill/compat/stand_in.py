@@ -109,6 +109,9 @@ class _Finder:
         if not name.startswith(_ROOT + "."):
             return None
         make = _maker(name)
+        if make is None and path:
+            # The parent is one of our source packages, whose files must not load a second time.
+            raise ModuleNotFoundError(f"No module named {name!r}", name=name)
         loader: Any = self
         return None if make is None else ModuleSpec(name, loader, loader_state=make, is_package=True)
 
@@ -118,7 +121,7 @@ class _Finder:
     def exec_module(self, module: Any) -> None:
         # Replacing the entry leaves the name and spec of a shared namespace as they are.
         made = sys.modules[module.__name__] = module.__spec__.loader_state()
-        # Only a package's submodules are looked for, and an empty path hides our source files.
+        # Python looks for submodules only in a package.
         vars(made).setdefault("__path__", [])
         made.__spec__ = made.__spec__ or module.__spec__
 

@@ -59,13 +59,14 @@ class _Argument:
 
 
 @functools.cache
-def _signature(op_type: str) -> tuple[list[_Argument], bool]:
-    """The op's arguments, and whether its outputs are a single tensor."""
+def _signature(op_type: str) -> tuple[list[_Argument], bool, bool]:
+    """The op's arguments, whether the first is a reference, and whether its outputs are a single tensor."""
     found = _core.signature(op_type)
     if found is None:
         raise ValueError(f"No op named {op_type} in defined operations.")
     inputs, outputs = ([_Argument(op_type, fields) for fields in side] for side in found[:2])
-    return inputs, len(outputs) == 1 and not (outputs[0].is_list or outputs[0].is_type_list)
+    takes_ref = bool(inputs) and inputs[0].is_ref and not inputs[0].is_list
+    return inputs, takes_ref, len(outputs) == 1 and not (outputs[0].is_list or outputs[0].is_type_list)
 
 
 def group_by_argument(op_type: str, inputs: list[Tensor]) -> list[Any]:
@@ -115,7 +116,7 @@ def apply_op(op_type: str, /, *inputs: Any, name: str | None = None, **attrs: An
 
     Returns its Tensor, a list if it has a list output or several outputs, or the Operation if it has none.
     """
-    arguments, has_one_output = _signature(op_type)
+    arguments, takes_ref, has_one_output = _signature(op_type)
     graph = graph_of(inputs)
     name = graph._claim_name(name or op_type)
     tensors: Sequence[Any] = inputs
@@ -123,7 +124,11 @@ def apply_op(op_type: str, /, *inputs: Any, name: str | None = None, **attrs: An
         if type(value) is not Tensor:
             tensors = _convert_inputs(graph, name, arguments, inputs, attrs)
             break
-    op = graph._add(op_type, name, tensors, attrs)
+    if takes_ref:
+        with graph.colocate_with(tensors[0]):
+            op = graph._add(op_type, name, tensors, attrs)
+    else:
+        op = graph._add(op_type, name, tensors, attrs)
     if has_one_output:
         return op._outputs[0]
     return list(op._outputs) or op

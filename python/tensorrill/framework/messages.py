@@ -42,6 +42,13 @@ def message_class(name: str) -> Any:
     return result
 
 
+def to_text(message: Any) -> str:
+    """The text format with maps in order, which `str` does not promise."""
+    from google.protobuf import text_format
+
+    return text_format.MessageToString(message)
+
+
 def find_file(name: str) -> Any:
     """The descriptor of a `.proto` file, or None."""
     try:

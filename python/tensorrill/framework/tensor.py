@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from typing import Any, NoReturn
 
 from tensorrill import _core
 from tensorrill.framework.device_spec import DeviceSpec, device_name
 from tensorrill.framework.dtypes import BY_NUMBER, DType
 from tensorrill.framework.exports import PACKAGE_FOLDER, export
-from tensorrill.framework.messages import message_class
+from tensorrill.framework.messages import message_class, to_text
 from tensorrill.framework.tensor_proto import make_tensor_proto
 from tensorrill.framework.tensor_shape import TensorShape, as_shape
 
@@ -83,15 +83,10 @@ class Tensor(_core.Tensor, _Operators):
     def consumers(self) -> list[Operation]:
         return self.op._lookup(self.graph._consumers(self.op._id, self.value_index))
 
-    def __iter__(self) -> Iterator[Tensor]:
-        shape = self._shape_tuple()
-        if shape == ():
-            raise TypeError("Cannot iterate over a scalar tensor.")
-        if shape is None or shape[0] is None:
-            raise OperatorNotAllowedInGraphError(
-                f"iterating over `tf.Tensor` is not allowed unless its first dimension is known: {self!r}"
-            )
-        return (self[index] for index in range(shape[0]))
+    def __iter__(self) -> NoReturn:
+        raise OperatorNotAllowedInGraphError(
+            "iterating over `tf.Tensor` is not allowed in Graph execution. Use `tf.unstack` instead."
+        )
 
     def __bool__(self) -> NoReturn:
         raise OperatorNotAllowedInGraphError(
@@ -210,7 +205,7 @@ class Operation(_core.Operation):
         self.graph._set_device(self._id, device_name(device))
 
     def __str__(self) -> str:
-        return str(self.node_def)
+        return to_text(self.node_def)
 
     def __repr__(self) -> str:
         return f"<tf.Operation '{self.name}' type={self.type}>"

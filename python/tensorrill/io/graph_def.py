@@ -8,6 +8,7 @@ from tensorrill.compat.text import as_text
 from tensorrill.framework.convert import convert_to_tensor
 from tensorrill.framework.exports import export
 from tensorrill.framework.graph import Graph, get_default_graph
+from tensorrill.framework.messages import to_text
 from tensorrill.framework.scopes import name_scope
 from tensorrill.framework.tensor import Tensor
 from tensorrill.io.files import make_directories, write_atomically
@@ -71,5 +72,5 @@ def write_graph(graph_or_graph_def: Any, logdir: Any, name: str, as_text: bool =
     graph_def = graph_or_graph_def.as_graph_def() if is_graph else graph_or_graph_def
     make_directories(logdir)
     path = os.path.join(logdir, name)
-    write_atomically(path, str(graph_def) if as_text else graph_def.SerializeToString(deterministic=True))
+    write_atomically(path, to_text(graph_def) if as_text else graph_def.SerializeToString(deterministic=True))
     return path

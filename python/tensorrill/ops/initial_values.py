@@ -19,9 +19,8 @@ def initialized_value(variable: Any) -> Tensor:
         is_initialized = variable._is_initialized()
         with name_scope("cond"):
             source = variable._variable
-            with graph.colocate_with(source):
-                switch = "RefSwitch" if source.dtype._is_ref_dtype else "Switch"
-                taken = apply_op(switch, source, is_initialized, name="read/Switch")[1]
+            switch = "RefSwitch" if source.dtype._is_ref_dtype else "Switch"
+            taken = apply_op(switch, source, is_initialized, name="read/Switch")[1]
             if source.dtype._is_ref_dtype:
                 current = identity(taken, name="read")
             else:

@@ -16,6 +16,7 @@ from tensorrill.ops.variables import Variable
 
 
 class ResourceVariable(Variable, is_resource=True):
+    _always_has_initializer_scope = True
     _cached: Tensor | None = None
     # Set on the copy that a write returns, all of whose reads and writes come after that write.
     _last_write: Operation | None = None
@@ -96,7 +97,7 @@ class ResourceVariable(Variable, is_resource=True):
     def read_value(self) -> Tensor:
         if self._last_write is not None:
             return self._read()
-        with self.graph.name_scope("Read"):
+        with self.graph.name_scope("Read"), self.graph.device(self.device):
             value = self._read()
         return identity(value)
 

@@ -93,7 +93,7 @@ class variable_scope:
         refuse_partitioner(partitioner)
         self._target, self._default_name = name_or_scope, default_name
         self._values = values or ()
-        self._custom_getter = custom_getter
+        self._custom_getter, self._constraint = custom_getter, constraint
         self._opens_name_scope = auxiliary_name_scope
         self._settings = {
             "reuse": reuse or None,
@@ -102,7 +102,6 @@ class variable_scope:
             "caching_device": caching_device,
             "dtype": dtype,
             "use_resource": use_resource,
-            "constraint": constraint,
         }
         self._open: list[contextlib.ExitStack] = []
 
@@ -124,8 +123,9 @@ class variable_scope:
             scope = copy.copy(target if is_reentry else store.current)
             if not is_reentry:
                 scope.name = _full_name(scope, _unused_name(store, label) if target is None else label)
-                scope.original_name_scope = graph._scopes.prefix if label else scope.original_name_scope
+                scope.original_name_scope = graph._scopes.prefix if label else ""
             vars(scope).update({key: value for key, value in self._settings.items() if value is not None})
+            scope.constraint = self._constraint  # The one setting that TensorFlow does not inherit.
             if self._custom_getter is not None:
                 scope.custom_getter = _chain(self._custom_getter, scope.custom_getter)
             stack.enter_context(_current(store, scope, is_reentry))

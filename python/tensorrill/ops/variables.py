@@ -66,6 +66,7 @@ class Variable(TensorHolder):
     """A tensor that keeps its value between runs. Calling this class makes one of its two kinds."""
 
     _kinds: ClassVar[dict[bool, type[Variable]]] = {}
+    _always_has_initializer_scope = False
     # The output of the variable's own node: a reference or a resource handle.
     _variable: Tensor
     _initializer: Operation
@@ -119,10 +120,11 @@ class Variable(TensorHolder):
             graph_of(values).control_dependencies(None),
             name_scope(name, "Variable", values) as scope,
         ):
-            if is_function:
+            if is_function or self._always_has_initializer_scope:
                 first = len(graph_of(values)._operations)
                 with name_scope("Initializer"), device(None):
-                    value = convert_to_tensor(initial_value(), dtype, "initial_value")
+                    value = initial_value() if is_function else initial_value
+                    value = convert_to_tensor(value, dtype, "initial_value")
                 _colocate_by_name(value.graph._operations[first:], scope[:-1])
             else:
                 value = convert_to_tensor(initial_value, dtype, "initial_value")
@@ -282,7 +284,3 @@ class RefVariable(Variable, is_resource=False):
     def set_shape(self, shape: Any) -> None:
         self._variable.set_shape(shape)
         super().set_shape(shape)
-
-    def sparse_read(self, indices: TensorLike, name: str | None = None) -> Tensor:
-        """The slices at `indices`."""
-        return apply_op("GatherV2", self, indices, 0, name=name)
