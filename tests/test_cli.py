@@ -95,14 +95,15 @@ def test_the_spellings_of_tensorflow(python, tmp_path):
         if __name__ == "__main__":
             assert tf is v1 is again and relu is tensorflow.nn.relu is tensorrill.nn.relu
             assert tf.__version__.startswith("1.15.") and tf.__version__ != tensorrill.__version__
-            assert importlib.util.find_spec("tensorflow") and not importlib.util.find_spec("tensorflow.absent")
+            assert importlib.util.find_spec("tensorflow")
+            assert not importlib.util.find_spec("tensorflow.absent")
             assert (graph_pb2.GraphDef, ConfigProto, types_pb2.DT_FLOAT) == (tf.GraphDef, tf.ConfigProto, 1)
             assert ops.Graph is tf.Graph and gfile.GFile is tf.gfile.GFile
             assert device_lib.list_local_devices()[0].name == "/device:CPU:0"
             for name, sources in PRIVATE_MODULES.items():
                 assert importlib.import_module("tensorflow." + name)
                 assert [importlib.import_module(source) for source in sources] or name.startswith("core")
-            for name in ("contrib", "nn.convolution", "framework", "python.absent", "core.framework.absent_pb2"):
+            for name in ("contrib", "nn.convolution", "framework", "python.x", "core.framework.x_pb2"):
                 try:
                     importlib.import_module("tensorflow." + name)
                 except ImportError as error:

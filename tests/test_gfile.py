@@ -1,6 +1,7 @@
 """`tf.gfile` and `tf.io.gfile`."""
 
 import pytest
+
 from observations import attempt
 
 

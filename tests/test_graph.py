@@ -5,6 +5,7 @@ import threading
 
 import numpy as np
 import pytest
+
 from observations import attempt, nodes, values
 
 

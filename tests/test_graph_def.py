@@ -2,6 +2,7 @@
 
 import pytest
 from google.protobuf import text_format
+
 from observations import attempt, nodes, values
 
 

@@ -5,6 +5,7 @@ import pickle
 
 import numpy as np
 import pytest
+
 from observations import attempt, nodes, values
 
 DTYPES = [

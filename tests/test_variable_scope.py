@@ -1,6 +1,7 @@
 """The naming, inheritance and reuse rules of variable scopes."""
 
 import pytest
+
 from observations import attempt, nodes, values
 
 

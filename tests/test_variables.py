@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+
 from observations import attempt, nodes, values
 
 both_kinds = pytest.mark.parametrize("resource", [False, True])

@@ -125,7 +125,11 @@ def _convert_other(value: Any, dtype: DType | None, name: str | None, as_ref: bo
                 return convert(result, dtype, name)
     if isinstance(value, list | tuple):
         if _holds_tensors(value):
-            return _pack(value, dtype or _first_tensor(value).dtype.base_dtype, name or "packed")
+            first = _first_tensor(value)
+            with first.graph.as_default():
+                if dtype is not None and dtype != first.dtype.base_dtype:
+                    value = _cast_tensors(value, dtype)
+                return _pack(value, dtype or first.dtype.base_dtype, name or "packed")
     elif isinstance(value, TensorShape | Dimension):
         return _shape_as_tensor(value, dtype, name)
     return constant(value, dtype, name=name)
@@ -156,19 +160,23 @@ def _first_tensor(value: Any) -> Any:
     return value
 
 
-def _pack(items: Any, dtype: DType, name: str) -> Tensor:
-    """Stacks nested lists that hold tensors. A tensor of another dtype is cast."""
-    graph = graph_of([_first_tensor(items)])
-    with graph.as_default(), name_scope(name) as scope:
-        parts = []
-        for index, item in enumerate(items):
-            if isinstance(item, Tensor | TensorHolder):
-                part = convert(item, None, None)
-                if part.dtype.base_dtype != dtype:
-                    part = graph._add("Cast", graph._claim_name("Cast"), [part], {"DstT": dtype})._outputs[0]
-            elif _holds_tensors(item):
-                part = _pack(item, dtype, str(index))
-            else:
-                part = constant(item, dtype, name=str(index))
-            parts.append(part)
-        return graph_of(parts)._add("Pack", scope[:-1], [parts], {})._outputs[0]
+def _cast_tensors(value: Any, dtype: DType) -> Any:
+    if isinstance(value, list | tuple):
+        return [_cast_tensors(item, dtype) for item in value]
+    if not isinstance(value, Tensor | TensorHolder) or value.dtype.base_dtype == dtype:
+        return value
+    tensor = convert(value, None, None)
+    return tensor.graph._add("Cast", tensor.graph._claim_name("Cast"), [tensor], {"DstT": dtype})._outputs[0]
+
+
+def _pack(items: Any, dtype: DType, name: str) -> Any:
+    """Stacks nested lists that hold tensors. A list that holds none is returned as it is."""
+    with name_scope(name) as scope:
+        parts = [
+            _pack(item, dtype, str(index)) if isinstance(item, list | tuple) else item
+            for index, item in enumerate(items)
+        ]
+        if not any(isinstance(part, Tensor | TensorHolder) for part in parts):
+            return items
+        tensors = [convert(part, dtype, str(index)) for index, part in enumerate(parts)]
+        return graph_of(tensors)._add("Pack", scope[:-1], [tensors], {})._outputs[0]

@@ -176,7 +176,7 @@ class Operation(_core.Operation):
         return message_class("NodeDef").FromString(self.graph._node_def(self._id))
 
     @property
-    def traceback(self) -> list[tuple[str, int, str, str]]:
+    def traceback(self) -> list[tuple[Any, ...]]:
         """The one frame that is recorded: the line of the user's code that made the node."""
         import linecache
 

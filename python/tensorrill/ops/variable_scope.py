@@ -107,30 +107,35 @@ class variable_scope:
 
     def __enter__(self) -> VariableScope:
         target = self._target
-        if not (target is None or isinstance(target, str | VariableScope)):
+        if isinstance(target, VariableScope):
+            label = target.name.split("/")[-1]
+        elif target is None or isinstance(target, str):
+            label = (self._default_name or "") if target is None else target
+        else:
             raise TypeError("VariableScope: name_or_scope must be a string or VariableScope.")
         if target is None and self._settings["reuse"]:
             raise ValueError("reuse=True cannot be used without a name_or_scope")
-        is_reentry = isinstance(target, VariableScope)
         with contextlib.ExitStack() as stack:
             graph = stack.enter_context(graph_of(self._values).as_default())
             store = ScopeStore.of(graph)
-            label = (
-                target.name.split("/")[-1] if is_reentry else self._default_name if target is None else target
-            )
             if label and self._opens_name_scope:
                 stack.enter_context(name_scope(label))
-            scope = copy.copy(target if is_reentry else store.current)
-            if not is_reentry:
+            if isinstance(target, VariableScope):
+                scope = copy.copy(target)
+            else:
+                scope = copy.copy(store.current)
                 scope.name = _full_name(scope, _unused_name(store, label) if target is None else label)
                 scope.original_name_scope = graph._scopes.prefix if label else ""
-            vars(scope).update({key: value for key, value in self._settings.items() if value is not None})
-            scope.constraint = self._constraint  # The one setting that TensorFlow does not inherit.
-            if self._custom_getter is not None:
-                scope.custom_getter = _chain(self._custom_getter, scope.custom_getter)
-            stack.enter_context(_current(store, scope, is_reentry))
+            self._override_settings(scope)
+            stack.enter_context(_current(store, scope, is_reentry=isinstance(target, VariableScope)))
             self._open.append(stack.pop_all())
         return scope
+
+    def _override_settings(self, scope: VariableScope) -> None:
+        vars(scope).update({key: value for key, value in self._settings.items() if value is not None})
+        scope.constraint = self._constraint  # The one setting that TensorFlow does not inherit.
+        if self._custom_getter is not None:
+            scope.custom_getter = _chain(self._custom_getter, scope.custom_getter)
 
     def __exit__(self, *exception: object) -> None:
         self._open.pop().close()
