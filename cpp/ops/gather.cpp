@@ -90,8 +90,8 @@ void infer_dynamic_stitch(InferContext& c) {
 void infer_where(InferContext& c) { c.set_output(0, {kUnknown, c.input_shape(0).rank()}); }
 
 void infer_unique(InferContext& c) {
-  for (int i = 0; i < c.num_outputs(); ++i)
-    c.set_output(i, i == 1 ? c.input_with_rank(0, 1) : Shape{kUnknown});
+  c.input_with_rank(0, 1);
+  for (int i = 0; i < c.num_outputs(); ++i) c.set_output(i, i == 1 ? c.input_shape(0) : Shape{kUnknown});
 }
 
 void infer_list_diff(InferContext& c) {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstring>
 #include <unordered_map>
 
 #include "kernels/cpu/families.h"
@@ -108,11 +107,15 @@ void write_true_positions(const uint8_t* flags, const Shape& shape, int64_t coun
   const int64_t cols = shape.back();
   Dims position(rank);
   for (const int64_t* end = out + count * rank; out < end; flags += cols) {
-    // Every position is written and only true ones are kept, which spares a branch that cannot be predicted.
+    int64_t* const row_start = out;
+    // Every column is written and only true ones are kept, which spares an unpredictable branch.
     for (int64_t col = 0; col < cols && out < end; ++col) {
-      for (int axis = 0; axis < rank - 1; ++axis) out[axis] = position[axis];
       out[rank - 1] = col;
-      out += flags[col] != 0 ? rank : 0;
+      out += static_cast<ptrdiff_t>(flags[col] != 0) * rank;
+    }
+    for (int axis = 0; axis < rank - 1; ++axis) {
+      const int64_t coordinate = position[axis];
+      for (int64_t* entry = row_start; entry < out; entry += rank) entry[axis] = coordinate;
     }
     for (int axis = rank - 2; axis >= 0 && ++position[axis] == shape[axis]; --axis) position[axis] = 0;
   }

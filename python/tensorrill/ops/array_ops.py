@@ -110,7 +110,7 @@ def squeeze(input: TensorLike, axis: Any = None, name: str | None = None, squeez
 @export("ensure_shape")
 def ensure_shape(x: TensorLike, shape: Any, name: str | None = None) -> Tensor:
     """`x` with a more specific static shape, which is checked when the graph runs."""
-    return apply_op("EnsureShape", x, shape=as_shape(shape), name=name)
+    return apply_op("EnsureShape", x, shape=as_shape(shape)._sizes, name=name)
 
 
 @export("bitcast")
@@ -384,7 +384,9 @@ def tile(input: TensorLike, multiples: TensorLike, name: str | None = None) -> T
 
 
 def _padded_size(size: int | None, pair: Any) -> int | None:
-    amounts = [constant_value(amount) for amount in pair] if isinstance(pair, list | tuple) else [None]
+    amounts: list[Any] = (
+        [constant_value(amount) for amount in pair] if isinstance(pair, list | tuple) else [None]
+    )
     if size is None or any(amount is None for amount in amounts):
         return None
     return size + sum(map(int, amounts))

@@ -94,6 +94,8 @@ def eye(
 ) -> Tensor:
     """An identity matrix, or a batch of them."""
     with name_scope(name, "eye", [num_rows, num_columns, batch_shape]):
+        if isinstance(num_rows, Tensor):
+            num_rows.set_shape([])
 
         def batched(*sizes: Any) -> Any:
             if batch_shape is None or isinstance(batch_shape, list | tuple):

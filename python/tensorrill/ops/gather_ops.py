@@ -216,7 +216,11 @@ def repeat(
         repeats = convert_to_tensor(repeats, name="repeats", preferred_dtype=dtypes.int32)
         repeats.shape.with_rank_at_most(1)
         counts = broadcast_to(repeats, [shape(input)[axis]])
-        return gather(input, where(sequence_mask(counts))[:, 0], axis=axis)
+        sources = where(sequence_mask(counts))[:, 0]
+        known = constant_value(repeats)
+        if known is not None and known.ndim == 0 and counts.shape.is_fully_defined():
+            sources.set_shape([counts.shape[0] * max(int(known), 0)])
+        return gather(input, sources, axis=axis)
 
 
 @export("unique")
