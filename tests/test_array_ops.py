@@ -35,6 +35,25 @@ OPS = {
     "reshape_empty": (lambda tf, x: [tf.reshape(x, [5, -1]), tf.reshape(x, [0, -1])], NONE),
     "reshape_partial": (lambda tf, x: tf.reshape(x, [tf.shape(batch_unknown(tf, x, 3, 2))[0], 6]), CUBE),
     "shape_concat": (lambda tf, x: tf.zeros(tf.concat([tf.shape(batch_unknown(tf, x, 3))[:1], [2]], 0)), M),
+    "size_arithmetic": (
+        lambda tf, x: [
+            tf.zeros([tf.size(x) // 2 - 1, tf.rank(x) * 2]),
+            tf.reshape(x, [tf.reduce_prod(tf.shape(x))]),
+        ],
+        M,
+    ),
+    "square_blocks": (
+        lambda tf, x: [tf.space_to_batch(x, [[1, 1], [0, 0]], 2), tf.where_v2(x > 3, x, 0)],
+        IMAGE,
+    ),
+    "like_narrow": (
+        lambda tf, x: [
+            tf.ones_like(x, optimize=False),
+            tf.zeros_like(x, optimize=False),
+            tf.scatter_nd([[0], [0]], x, [1, 3]),
+        ],
+        M.astype(np.float16),
+    ),
     "squeeze": (lambda tf, x: [tf.squeeze(x), tf.squeeze(x, -1), tf.expand_dims(x, -2)], IMAGE),
     "ensure_shape": (lambda tf, x: tf.ensure_shape(x, [None, 3]), M),
     "bitcast": (lambda tf, x: [tf.bitcast(x, tf.int16), tf.bitcast(x, tf.int64)], counted(1, 2)),
@@ -58,6 +77,7 @@ OPS = {
     "split": (lambda tf, x: [tf.split(x, 2), tf.split(x, [1, -1, 0], 1)], M),
     "slice": (lambda tf, x, b: [tf.slice(x, [0, 1], [-1, 2]), tf.slice(x, b, [1, 1])], M, ints(1, 2)),
     "index": (lambda tf, x: [x[1], x[..., ::-1], x[:, None, -2:9], x[1:0], x[::-2, 2:0:-1, -1]], CUBE),
+    "default_strides": (lambda tf, x: tf.strided_slice(x, [0, 0], [2, -1]), M),
     "index_tensor": (lambda tf, x, i: [x[i], x[:, i:], x[:, ::i]], M, np.int32(1)),
     "transpose": (lambda tf, x, p: [tf.transpose(x), tf.transpose(x, p)], CUBE, ints(1, 0, 2)),
     "conjugate": (lambda tf, x: tf.transpose(x, [1, 0], conjugate=True), M * (1 + 2j)),
@@ -151,6 +171,8 @@ OPS = {
     ),
     "bad_reshape": (lambda tf, x: tf.reshape(x, [4, -1]), M),
     "bad_reshape_size": (lambda tf, x: tf.reshape(x, [7]), M),
+    "bad_reshape_partial": (lambda tf, x: tf.reshape(batch_unknown(tf, x, 3), [7]), M),
+    "bad_stack_dtypes": (lambda tf, x, y: tf.stack([x, y]), M, (2, 3)),
     "bad_squeeze": (lambda tf, x: tf.squeeze(x, 0), M),
     "bad_expand_dims": (lambda tf, x: tf.expand_dims(x, 3), M),
     "bad_ensure_shape": (lambda tf, x: tf.ensure_shape(x, [3, None]), M),

@@ -11,7 +11,13 @@ void infer_fill(InferContext& c) {
   // Old graphs spell a vector of one size as a scalar, and a scalar as a vector of one value.
   if (!c.running()) c.input_with_rank(0, 1);
   if (!c.running() || c.input_shape(1) != Shape{1}) c.input_with_rank(1, 0);
-  c.set_output(0, c.input_as_shape(0));
+  const Shape shape = c.input_as_shape(0);
+  c.set_output(0, shape);
+  const bool is_short =
+      shape.is_defined() && shape.rank() <= 1 && shape.size() <= InferContext::kMaxPartialInts;
+  if (const std::optional<PartialInts> value = c.trace_ints(1); is_short && value && value->size() == 1) {
+    c.set_output_ints(0, PartialInts(shape.size(), value->front()));
+  }
 }
 
 template <class T>

@@ -1,6 +1,7 @@
 // Element-wise ops and casts.
 
 #include "ops/families.h"
+#include "ops/size_arithmetic.h"
 
 namespace tensorrill {
 namespace {
@@ -121,21 +122,21 @@ constexpr OpDef unfused(std::string_view signature, std::string_view attrs = {},
 }
 
 constexpr OpDef kOps[] = {
-    elementwise("Add(x: T, y: T) -> (z: T)", "T: number | string"),
-    elementwise("AddV2(x: T, y: T) -> (z: T)", "T: number | string"),
-    elementwise("Sub(x: T, y: T) -> (z: T)", kNumber),
-    elementwise("Mul(x: T, y: T) -> (z: T)", kNumber),
+    elementwise("Add(x: T, y: T) -> (z: T)", "T: number | string", infer_size_arithmetic),
+    elementwise("AddV2(x: T, y: T) -> (z: T)", "T: number | string", infer_size_arithmetic),
+    elementwise("Sub(x: T, y: T) -> (z: T)", kNumber, infer_size_arithmetic),
+    elementwise("Mul(x: T, y: T) -> (z: T)", kNumber, infer_size_arithmetic),
     elementwise("Div(x: T, y: T) -> (z: T)", kNumber),
     elementwise("RealDiv(x: T, y: T) -> (z: T)", kNumber),
     elementwise("TruncateDiv(x: T, y: T) -> (z: T)", kNumber),
     elementwise("SquaredDifference(x: T, y: T) -> (z: T)", kNumber),
     elementwise("Pow(x: T, y: T) -> (z: T)", kSigned),
-    elementwise("FloorDiv(x: T, y: T) -> (z: T)", kReal),
+    elementwise("FloorDiv(x: T, y: T) -> (z: T)", kReal, infer_size_arithmetic),
     elementwise("Mod(x: T, y: T) -> (z: T)", kReal),
-    elementwise("FloorMod(x: T, y: T) -> (z: T)", kReal),
+    elementwise("FloorMod(x: T, y: T) -> (z: T)", kReal, infer_size_arithmetic),
     elementwise("TruncateMod(x: T, y: T) -> (z: T)", kReal),
-    elementwise("Maximum(x: T, y: T) -> (z: T)", kReal),
-    elementwise("Minimum(x: T, y: T) -> (z: T)", kReal),
+    elementwise("Maximum(x: T, y: T) -> (z: T)", kReal, infer_size_arithmetic),
+    elementwise("Minimum(x: T, y: T) -> (z: T)", kReal, infer_size_arithmetic),
     elementwise("DivNoNan(x: T, y: T) -> (z: T)", kInexact),
     elementwise("MulNoNan(x: T, y: T) -> (z: T)", kInexact),
     elementwise("Xlogy(x: T, y: T) -> (z: T)", kInexact),

@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "ops/families.h"
+#include "ops/size_arithmetic.h"
 
 namespace tensorrill {
 namespace {
@@ -31,6 +32,7 @@ void infer_reduction(InferContext& c) {
     if (keep_dims || !is_reduced[axis]) dims.push_back(is_reduced[axis] ? 1 : input[axis]);
   }
   c.set_output(0, dims);
+  if (c.op().name == "Prod") trace_product(c);
 }
 
 void infer_arg_extreme(InferContext& c) {

@@ -1,5 +1,6 @@
 // Ops that report a shape, or give the same elements another one.
 
+#include <algorithm>
 #include <limits>
 
 #include "ops/families.h"
@@ -49,6 +50,11 @@ int64_t product_of_positive(const Shape& shape) {
   return product;
 }
 
+void check_multiple(int64_t size, int64_t factor) {
+  if (size % factor != 0)
+    fail(Code::kInvalidArgument, "Dimension size must be evenly divisible by {} but is {}", factor, size);
+}
+
 // The one dimension that `shape` leaves open, given the input's size.
 int64_t missing_dimension(const InferContext& c, const Shape& shape) {
   const Shape& input = c.input_shape(0);
@@ -58,8 +64,7 @@ int64_t missing_dimension(const InferContext& c, const Shape& shape) {
   const int64_t size = has_zero ? product_of_positive(input) : input.size();
   const int64_t known = product_of_positive(shape);
   if (size % known == 0 || has_zero) return size / known;
-  if (!c.running())
-    fail(Code::kInvalidArgument, "Dimension size must be evenly divisible by {} but is {}", known, size);
+  if (!c.running()) check_multiple(size, known);
   fail(Code::kInvalidArgument,
        "Input to reshape is a tensor with {} values, but the requested shape requires a multiple of {}", size,
        known);
@@ -77,6 +82,9 @@ void infer_reshape(InferContext& c) {
     fail(Code::kInvalidArgument, "Only one input size may be -1, but the shape is {}", shape);
   if (open == 1 && input.is_defined()) {
     *std::ranges::find(shape.dims(), kUnknown) = missing_dimension(c, shape);
+  }
+  if (shape.is_defined() && std::ranges::count(input.dims(), kUnknown) == 1) {
+    check_multiple(shape.size(), product_of_positive(input));
   }
   if (shape.is_defined() && input.is_defined() && shape.size() != input.size()) {
     if (c.running()) {

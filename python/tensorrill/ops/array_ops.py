@@ -216,6 +216,13 @@ def ones_like(
         return result
 
 
+def _promoted(bound: Tensor, dtype: DType) -> Tensor:
+    """A constant stays one, so that the range's length is known."""
+    if bound.dtype != dtype and bound.op.type == "Const":
+        return constant(np.asarray(constant_value(bound)), dtype, name="Cast")
+    return as_type(bound, dtype)
+
+
 @export("range")
 def range(
     start: TensorLike,
@@ -235,7 +242,7 @@ def range(
             if not set(found) <= set(_RANGE_DTYPES):
                 raise TypeError(f"A range cannot be made of {', '.join(each.name for each in found)}")
             widest = max(found, key=_RANGE_DTYPES.index)
-            bounds = [as_type(bound, widest) for bound in bounds]
+            bounds = [_promoted(bound, widest) for bound in bounds]
         return apply_op("Range", *bounds, name=scope)
 
 
