@@ -244,3 +244,14 @@ def test_top_k_is_a_stable_sort(extra, k):
 def test_impossible_windows_are_errors(build):
     with pytest.raises((ValueError, tf.errors.OpError)):
         run(build, small_integers((2, 2, 2, 2)))
+
+
+@given(explicit_paddings, st.integers(1, 2), st.sampled_from([tf.nn.conv2d, tf.nn.depthwise_conv2d]))
+def test_convolutions_absorb_a_pad(padding, stride, convolution):
+    x, w = small_integers((2, 6, 11, 5)), small_integers((3, 3, 5, 1))
+
+    def build(x, w):
+        return convolution(x, w, [1, stride, stride, 1], "VALID")
+
+    got = run(lambda x, w: build(tf.pad(x, padding), w), x, w)
+    np.testing.assert_array_equal(got, run(build, np.pad(x, padding), w))
