@@ -119,7 +119,10 @@ struct Conv2D {
     const Window window = filter_window(c, image);
     if constexpr (std::is_same_v<T, float>) {
       const Shape& filter = c.input_shape(1);
-      if (filter[2] == image.channels && simd::Winograd::pays_off(window.y, window.x, filter[2], filter[3])) {
+      // Transforming a filter on every run costs about what Winograd saves on a hundred pixels.
+      const bool filter_pays = c.is_persistent(1) || image.images * window.y.output * window.x.output >= 128;
+      if (filter_pays && filter[2] == image.channels &&
+          simd::Winograd::pays_off(window.y, window.x, filter[2], filter[3])) {
         return in_node_layout(c, scratch, 0, winograd_convolution(c, scratch, image, window));
       }
     }
