@@ -34,7 +34,7 @@ class Runtime:
 
     def __init__(self, label: str, command: list[str], cleanup: ExitStack) -> None:
         self.label, self.command = label, command
-        self.log = cleanup.enter_context(tempfile.TemporaryFile("w+"))
+        self.log = cleanup.enter_context(tempfile.TemporaryFile("w+"))  # noqa: SIM115
         pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": self.log}
         self.worker = cleanup.enter_context(
             subprocess.Popen([*command, FOLDER / "worker.py"], text=True, **pipes)

@@ -168,14 +168,14 @@ def test_editing_a_node_outdates_its_plans(session):
     one, two = tf.constant(1), tf.constant(2)
     y = tf.identity(one)
     assert session.run(y) == 1
-    y.op._update_input(0, two)
+    y.graph._update_input(y.op._id, 0, two.op._id, 0)
     assert session.run(y) == 2
 
 
 def test_a_cycle_is_refused(session):
     first = tf.identity(tf.constant(1))
     second = tf.identity(first)
-    first.op._update_input(0, second)
+    first.graph._update_input(first.op._id, 0, second.op._id, 0)
     with pytest.raises(tf.errors.InvalidArgumentError, match="cycle"):
         session.run(second)
 

@@ -164,8 +164,7 @@ void bind_queries(py::class_<Graph, std::shared_ptr<Graph>>& type) {
            [](const Graph& g, int node) -> py::object {
              const auto [file, line] = g.node(node).origin;
              if (line == 0) return py::none();
-             return py::make_tuple(steal(PyUnicode_DecodeFSDefaultAndSize(file.data(), std::ssize(file))),
-                                   line);
+             return py::make_tuple(steal(PyUnicode_DecodeFSDefault(std::string(file).c_str())), line);
            })
       .def("_inputs",
            [](const Graph& g, int node) {

@@ -7,9 +7,9 @@ namespace tensorrill {
 namespace {
 
 // For mistakes in building a graph. A run raises the classes of `tf.errors` instead.
-void translate(std::exception_ptr thrown) {  // NOLINT(performance-unnecessary-value-param): pybind11's type
+void translate(std::exception_ptr thrown) {
   try {
-    std::rethrow_exception(thrown);
+    std::rethrow_exception(std::move(thrown));
   } catch (const TypeMismatch& error) {
     py::set_error(PyExc_TypeError, to_message(error));
   } catch (const Error& error) {

@@ -48,6 +48,7 @@ GraphDef to_graph_def(const Graph& graph, bool add_shapes) {
     def.nodes.push_back(to_node_def(graph, node));
     if (!add_shapes || node.outputs.empty()) continue;
     std::vector<Shape> shapes;
+    shapes.reserve(node.outputs.size());
     for (const ValueInfo& output : node.outputs) shapes.push_back(output.shape);
     def.nodes.back().attrs.set("_output_shapes", std::move(shapes));
   }
