@@ -130,6 +130,16 @@ def test_constants_with_a_shape(oracle):
     oracle.same(lambda tf: tf.constant([1, 2], shape=[2, 1], verify_shape=True))
 
 
+def test_an_impossible_constant_is_refused(tf):
+    with pytest.raises(tf.errors.ResourceExhaustedError):
+        tf.constant(1.0, shape=[10**9, 10**9])
+
+
+def test_a_constant_cannot_hold_tensors(oracle):
+    oracle.same(lambda tf: tf.constant(tf.constant(1)))
+    oracle.same(lambda tf: tf.constant([tf.constant(1)]))
+
+
 def test_lists_that_hold_tensors_are_packed(oracle):
     def observe(tf):
         x = tf.constant(3)

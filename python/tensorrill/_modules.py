@@ -1,5 +1,6 @@
 """Loads every module that exports a public name."""
 
+import gc
 from importlib import import_module
 
 _MODULES = (
@@ -48,5 +49,12 @@ _MODULES = (
     "train.global_step",
 )
 
-for _name in _MODULES:
-    import_module(f"tensorrill.{_name}")
+# Importing makes many objects and next to no garbage, so collections would only slow the start.
+_was_collecting = gc.isenabled()
+gc.disable()
+try:
+    for _name in _MODULES:
+        import_module(f"tensorrill.{_name}")
+finally:
+    if _was_collecting:
+        gc.enable()

@@ -1,6 +1,7 @@
 """Runs a program as `python` would, with tensorrill standing in for TensorFlow."""
 
 import builtins
+import gc
 import os
 import runpy
 import sys
@@ -44,6 +45,8 @@ _run_as_main = vars(runpy)["_run_module_as_main"]
 
 def _start(argv: list[str], folder: str, execute: Callable[[dict[str, Any]], None]) -> None:
     install_as_tensorflow()
+    # What is loaded by now lasts as long as the process. Collections, the last ones too, may skip it.
+    gc.freeze()
     sys.argv[:] = argv
     if not getattr(sys.flags, "safe_path", sys.flags.isolated):
         sys.path[0] = folder

@@ -26,6 +26,12 @@ def gpu_device_name() -> str:
     return next((device.name for device in list_local_devices() if device.device_type == "GPU"), "")
 
 
+@export("test.is_built_with_cuda")
+def is_built_with_cuda() -> bool:
+    """Programs ask this to choose a data layout, so it is true only if a GPU can be used."""
+    return bool(gpu_device_name())
+
+
 @export("test.is_gpu_available")
 def is_gpu_available(cuda_only: bool = False, min_cuda_compute_capability: Any = None) -> bool:
     return bool(gpu_device_name())

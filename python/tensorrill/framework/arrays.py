@@ -9,6 +9,7 @@ import numpy as np
 
 from tensorrill.framework import dtypes
 from tensorrill.framework.dtypes import DType, as_dtype
+from tensorrill.framework.errors import ResourceExhaustedError
 from tensorrill.framework.tensor_shape import Dimension, TensorShape
 
 _SEQUENCES = (list, tuple, range, TensorShape)
@@ -59,6 +60,8 @@ def _from_python(value: Any, dtype: DType | None) -> np.ndarray:
     if value is None:
         raise ValueError("None values not supported.")
     types = leaf_types(value)
+    if any(hasattr(each, "graph") for each in types):
+        raise TypeError(f"Expected values for a constant, got tensors: {reprlib.repr(value)}")
     if dtype is not None:
         _check_sources(value, types, dtype)
     if any(issubclass(each, _TEXT) for each in types):
@@ -113,7 +116,11 @@ def fit_to_shape(array: np.ndarray, shape: Any, verify_shape: bool = False) -> n
     if array.size > count > 0:
         raise ValueError(f"Too many elements provided. Needed at most {count}, but received {array.size}")
     flat = array.ravel()[:count]
-    filled = np.empty(count, array.dtype)
+    try:
+        filled = np.empty(count, array.dtype)
+    except (MemoryError, ValueError):
+        message = f"OOM when allocating a constant with shape {list(sizes)}"
+        raise ResourceExhaustedError(None, None, message) from None
     filled[: flat.size] = flat
     filled[flat.size :] = flat[-1:] if flat.size else b"" if array.dtype == object else 0
     return filled.reshape(sizes)

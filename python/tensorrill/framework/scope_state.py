@@ -51,6 +51,8 @@ class ScopeState(threading.local):
 
     def _colocate(self, op: Operation) -> None:
         groups = {group for other in self.colocated for group in other.colocation_groups()}
+        _, imported = op.graph._attr(op._id, "_class") or ("", ())
+        groups.update(imported)
         op.graph._set_attr(op._id, "_class", "list(string)", sorted(groups))
         device = next((other.device for other in self.colocated if other.device), None)
         if device:
