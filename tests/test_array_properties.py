@@ -196,3 +196,30 @@ def test_hostile_arguments_fail_cleanly_and_leave_the_session_usable(session, ca
             failures.append(error)
     assert failures
     assert session.run(x, {x: 1.0}) == 1.0
+
+
+@pytest.mark.parametrize(
+    "dtype", ["bfloat16", "float16", "float64", "int8", "uint16", "uint32", "uint64", "complex64"]
+)
+def test_every_kind_of_number_can_be_made_and_summed(session, dtype):
+    x = tf.cast([1, 0, 2], dtype)
+    matrix = tf.SparseTensor([[0, 0], [0, 1], [1, 1]], x, [2, 2])
+    results = [
+        tf.ones_like(x, optimize=False),
+        tf.one_hot(1, 3, dtype=dtype),
+        tf.scatter_nd([[2], [0], [2]], x, [3]),
+        tf.unsorted_segment_sum(x, [1, 1, 1], 3),
+        tf.sparse.matmul(matrix, tf.ones([2, 3], dtype))[1],
+    ]
+    got = session.run([tf.cast(result, tf.int32) for result in results])
+    np.testing.assert_array_equal(got, [[1, 1, 1], [0, 1, 0], [0, 0, 3], [0, 3, 0], [2, 2, 2]])
+
+
+def test_a_fed_index_may_change_from_run_to_run(session):
+    x = numbered((5, 3))
+    index = tf.placeholder(tf.int32, [])
+    rows = [tf.constant(x)[index] + 1, tf.constant(x)[:index]]
+    for i in (0, 4, 2, 2, -1):
+        row, head = session.run(rows, {index: i})
+        assert_same(row, x[i] + 1)
+        assert_same(head, x[:i])

@@ -24,9 +24,11 @@ struct Entries {
     std::vector<int64_t> order(count);
     std::iota(order.begin(), order.end(), 0);
     const auto before = [&](int64_t a, int64_t b) {
-      return std::ranges::lexicographical_compare((*this)[a], (*this)[b]);
+      const Coordinates first = (*this)[a];
+      const auto [left, right] = std::ranges::mismatch(first, (*this)[b]);
+      return left == first.end() ? a < b : *left < *right;
     };
-    if (!std::ranges::is_sorted(order, before)) std::ranges::stable_sort(order, before);
+    if (!std::ranges::is_sorted(order, before)) std::ranges::sort(order, before);
     return order;
   }
 
