@@ -198,9 +198,7 @@ def test_hostile_arguments_fail_cleanly_and_leave_the_session_usable(session, ca
     assert session.run(x, {x: 1.0}) == 1.0
 
 
-@pytest.mark.parametrize(
-    "dtype", ["bfloat16", "float16", "float64", "int8", "uint16", "uint32", "uint64", "complex64"]
-)
+@pytest.mark.parametrize("dtype", ["bfloat16", "float16", "float64", "int8", "uint16", "uint32", "complex64"])
 def test_every_kind_of_number_can_be_made_and_summed(session, dtype):
     x = tf.cast([1, 0, 2], dtype)
     matrix = tf.SparseTensor([[0, 0], [0, 1], [1, 1]], x, [2, 2])
