@@ -164,8 +164,7 @@ Step prepare_multinomial(PrepareContext& c) {
   const int64_t classes = c.input_shape(0)[1];
   const int64_t samples = c.output_shape(0)[1];
   const DType dtype = c.input_dtype(0);
-  const uint64_t reserved =
-      rows * ((samples + 3) / 4 * 4) * (dtype == DType::kFloat64 ? 2 : 1) * kBlocksPerElement;
+  const uint64_t reserved = rows * ((samples + 3) / 4 * 4) * 2 * kBlocksPerElement;
   const Cost cost = Cost::per_item(static_cast<double>(25 * classes + 50 * samples));
   c.set_cost({cost.cycles * static_cast<double>(rows)});
   return dispatch<int32_t, int64_t>(c.output_dtype(0), [&]<class Index>() -> Step {

@@ -1,6 +1,5 @@
 """Element-wise functions. Those of two or more tensors broadcast like NumPy."""
 
-import math
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -303,8 +302,8 @@ def imag(input: TensorLike, name: str | None = None) -> Tensor:
 
 @export("angle", "math.angle")
 def angle(input: TensorLike, name: str | None = None) -> Tensor:
-    """Returns the argument of each element, in [-pi, pi]. That of a negative real number is pi."""
-    return _complex_part("Angle", input, name, lambda x: cast(less(x, 0), x.dtype) * math.pi)
+    """Returns the argument of each element, in [-pi, pi]. For a real tensor it is 0, whatever the sign."""
+    return _complex_part("Angle", input, name, _zeros_like)
 
 
 @export("conj", "math.conj")

@@ -1,0 +1,223 @@
+"""Element-wise and reduction kernels against NumPy, at sizes that reach every tile, tail and thread."""
+
+import math
+
+import numpy as np
+import pytest
+import tensorrill as tf
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import mutually_broadcastable_shapes
+from tensorrill.framework.apply import apply_op
+
+seeds = st.integers(0, 2**32 - 1)
+
+
+def run(build, *arrays, threads=2):
+    with tf.Graph().as_default():
+        feeds = [tf.placeholder(array.dtype, array.shape) for array in arrays]
+        with tf.Session(config=tf.ConfigProto(intra_op_parallelism_threads=threads)) as session:
+            return session.run(build(*feeds), dict(zip(feeds, arrays, strict=True)))
+
+
+def normals(seed, shape, dtype="f4"):
+    return np.asarray(np.random.default_rng(seed).standard_normal(shape) * 4).astype(dtype)
+
+
+def elu(x):
+    return np.where(x < 0, np.expm1(x), x)
+
+
+REFERENCES = {
+    "Exp": np.exp,
+    "Log": np.log,
+    "Log1p": np.log1p,
+    "Tanh": np.tanh,
+    "Sigmoid": lambda x: 1 / (1 + np.exp(-x)),
+    "Erf": np.vectorize(math.erf),
+    "Sin": np.sin,
+    "Cos": np.cos,
+    "Sqrt": np.sqrt,
+    "Rsqrt": lambda x: 1 / np.sqrt(x),
+    "Floor": np.floor,
+    "Softplus": lambda x: np.logaddexp(x, 0),
+    "Elu": elu,
+    "Selu": lambda x: 1.0507009873554805 * np.where(x < 0, 1.6732632423543772 * elu(x), x),
+    "Relu": lambda x: np.maximum(x, 0),
+    "Relu6": lambda x: np.clip(x, 0, 6),
+    "LeakyRelu": lambda x: np.where(x > 0, x, x * np.float32(0.2)),
+    "Softsign": lambda x: x / (1 + abs(x)),
+}
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+@pytest.mark.parametrize("op", REFERENCES)
+def test_functions_are_within_three_float32_ulp(op, dtype):
+    every_magnitude = np.arange(0, 2**32, 100003).astype(np.uint32).view("f4")
+    special = np.array([0, -0.0, 1, -1, np.inf, -np.inf, 88.72, 88.73, 1e-45], "f4")
+    with np.errstate(all="ignore"):
+        x = np.concatenate(
+            [every_magnitude, np.linspace(-110, 110, 20001, dtype="f4"), normals(0, 20000), special]
+        )
+        got = run(lambda x: apply_op(op, x), x.astype(dtype)).astype("f4")
+        exact = REFERENCES[op](x.astype("f8"))
+        rounded = exact.astype("f4")
+    finite = np.isfinite(rounded)
+    np.testing.assert_array_equal(got[~finite], rounded[~finite])
+    assert np.max(abs(got[finite] - exact[finite]) / np.spacing(abs(rounded[finite]))) <= 3
+
+
+@pytest.mark.parametrize("op", REFERENCES)
+def test_a_result_does_not_depend_on_its_position(op):
+    x = normals(1, 300)
+    pieces = [x[:1], x[1:8], x[8:29], x[29:]]
+    whole, *parts = run(lambda *inputs: [apply_op(op, each) for each in inputs], x, *pieces)
+    np.testing.assert_array_equal(whole, np.concatenate(parts))
+
+
+@st.composite
+def broadcastable(draw, count):
+    """Shapes in which up to two axes are long enough for several tiles."""
+    shapes, _ = draw(mutually_broadcastable_shapes(num_shapes=count, max_dims=4, min_side=1, max_side=3))
+    stretch = draw(
+        st.permutations([1, 1, draw(st.sampled_from([1, 8, 30])), draw(st.sampled_from([1, 43, 700]))])
+    )
+    return [
+        tuple(n if n == 1 else n * k for n, k in zip(shape, stretch[4 - len(shape) :], strict=True))
+        for shape in shapes
+    ]
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8", "i2"])
+@given(broadcastable(3), seeds)
+def test_broadcasting(dtype, shapes, seed):
+    x, y, z = (normals(seed + i, shape, dtype) for i, shape in enumerate(shapes))
+    got = run(lambda x, y, z: [(x - y) * z + x, x < z, tf.where_v2(y > 0, x, z)], x, y, z)
+    for ours, theirs in zip(got, [(x - y) * z + x, x < z, np.where(y > 0, x, z)], strict=True):
+        np.testing.assert_array_equal(ours, theirs, strict=True)
+
+
+STEPS = [
+    lambda a, b: a + b,
+    lambda a, b: a - b,
+    lambda a, b: a * b,
+    lambda a, b: a / b,
+    lambda a, b: a // b,
+    lambda a, b: a % b,
+    lambda a, b: 1.5 - a,
+    lambda a, b: a**3,
+    lambda a, b: tf.add_n([a + b, a * b, a - b]),
+    lambda a, b: apply_op("ClipByValue", a, -1.0, 2.0),
+    tf.maximum,
+    tf.minimum,
+    tf.squared_difference,
+    tf.atan2,
+    *(lambda a, b, op=op: apply_op(op, a) for op in ["Neg", "Sign", "Reciprocal", *REFERENCES]),
+]
+
+
+@given(
+    broadcastable(3),
+    st.lists(
+        st.tuples(st.sampled_from(STEPS), st.integers(1, 6), st.integers(1, 6)), min_size=5, max_size=25
+    ),
+    seeds,
+)
+def test_fused_and_unfused_results_are_identical(shapes, steps, seed):
+    x, y, constant = (normals(seed + i, shape) for i, shape in enumerate(shapes))
+
+    def values(x, y):
+        made = [x, tf.constant(constant), y]
+        for step, left, right in steps:
+            made.append(step(made[-1 - left % len(made) // 2], made[-1 - right % len(made)]))
+        return made
+
+    # Fetching every value leaves nothing to fuse.
+    np.testing.assert_array_equal(run(lambda x, y: values(x, y)[-1], x, y), run(values, x, y)[-1])
+
+
+@pytest.mark.parametrize("dtype", ["i4", "i8"])
+def test_the_least_integer_over_minus_one_wraps(dtype):
+    least = np.array([np.iinfo(dtype).min], dtype)
+    got = run(
+        lambda x, y: [x // y, tf.truncatediv(x, y), x % y, tf.truncatemod(x, y)], least, -np.ones(1, dtype)
+    )
+    assert np.ravel(got).tolist() == [least[0], least[0], 0, 0]
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_extremes_propagate_nan(dtype):
+    x = np.where(np.eye(70), np.nan, 1).astype(dtype)
+    reduced = run(lambda x: [f(x, axis) for f in (tf.reduce_max, tf.reduce_min) for axis in (0, 1)], x)
+    assert np.isnan(reduced).all()
+    for got in run(
+        lambda x: [tf.maximum(x, 1), tf.maximum(x * 0 + 1, x), tf.minimum(1.0 + 0 * x[0, 1], x)], x
+    ):
+        np.testing.assert_array_equal(got, x)
+
+
+def test_saturate_cast_does_not_round_past_the_limit(session):
+    assert session.run(tf.saturate_cast([1e20, -1e20], tf.int32)).tolist() == [2**31 - 128, -(2**31)]
+
+
+def test_a_cast_keeps_what_is_known_of_a_shape():
+    sizes = tf.cast(tf.shape(tf.placeholder(tf.float32, [None, 3])), tf.int64)
+    assert tf.random_uniform(sizes).shape.as_list() == [None, 3]
+
+
+def test_ops_that_only_files_hold():
+    def build(x, y):
+        return [
+            apply_op("Equal", x, y, incompatible_shape_error=False),
+            apply_op("NotEqual", x, y, incompatible_shape_error=False),
+            apply_op("ApproximateEqual", x, x * 1.01, tolerance=0.015),
+            apply_op("ClipByValue", y, 2.0, y * 0 + 2.5),
+            apply_op("BiasAddV1", x[None], x),
+            apply_op("Inv", x),
+        ]
+
+    got = run(build, np.array([1.0, 2]), np.array([1.0, 2.25, 3]))
+    assert [each.tolist() for each in got] == [False, True, [True, False], [2, 2.25, 2.5], [[2, 4]], [1, 0.5]]
+    with pytest.raises(tf.errors.UnimplementedError, match="Truncate"):
+        run(lambda x: apply_op("Cast", x, DstT=tf.float16, Truncate=True), np.ones(1, "f4"))
+
+
+@st.composite
+def shape_and_axes(draw):
+    sizes = draw(st.lists(st.sampled_from([1, 2, 3, 5]), max_size=2))
+    sizes += draw(st.sampled_from([[7], [17, 70], [129, 33], [300, 260], [4200, 3]]))
+    shape = draw(st.permutations(sizes))
+    return shape, tuple(draw(st.sets(st.integers(0, len(shape) - 1), min_size=1)))
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8", "i4"])
+@given(shape_and_axes(), seeds)
+def test_reductions(dtype, problem, seed):
+    shape, axes = problem
+    x, axis = normals(seed, shape, dtype), axes[0]
+
+    def build(x):
+        extremes = [tf.reduce_max(x, axes), tf.reduce_min(x, axes), tf.argmax(x, axis), tf.argmin(x, axis)]
+        return [tf.reduce_sum(x, axes), *extremes, tf.reduce_any(x > 9, axes), tf.cumsum(x, axis)]
+
+    total, *exact = run(build, x)
+    wanted = [x.max(axes), x.min(axes), x.argmax(axis), x.argmin(axis), (x > 9).any(axes), x.cumsum(axis)]
+    for ours, theirs in zip(exact, wanted, strict=True):
+        np.testing.assert_array_equal(ours, theirs)
+    assert np.all(abs(total - x.sum(axes, dtype="f8")) <= 1e-6 * abs(x).sum(axes))
+    np.testing.assert_array_equal(total, run(lambda x: tf.reduce_sum(x, axes), x, threads=1))
+
+
+@pytest.mark.parametrize(("shape", "axis"), [((3_000_000,), 0), ((1_000_000, 3), 0), ((2, 1_500_000), 1)])
+def test_long_sums_stay_accurate(shape, axis):
+    np.testing.assert_allclose(
+        run(lambda x: tf.reduce_mean(x, axis), np.full(shape, 200.7, "f4")), 200.7, rtol=2e-6
+    )
+
+
+def test_random_draws_do_not_depend_on_the_thread_count():
+    def build():
+        return [tf.truncated_normal([50001], seed=1), tf.multinomial(tf.zeros([999, 20]), 3, seed=1)]
+
+    for alone, shared in zip(run(build, threads=1), run(build, threads=3), strict=True):
+        np.testing.assert_array_equal(alone, shared)
