@@ -1,6 +1,8 @@
 #include "session/session.h"
 
+#include <pthread.h>
 #include <pybind11/stl.h>
+#include <unistd.h>
 
 #include <array>
 
@@ -11,6 +13,9 @@
 namespace tensorrill {
 namespace {
 
+// The only thread on which Python handles signals.
+unsigned long main_thread = 0;
+
 // Lets go of the GIL only once the run turns out to be long, and looks for Ctrl-C meanwhile.
 class PythonHost final : public Host {
  public:
@@ -18,13 +23,19 @@ class PythonHost final : public Host {
     if (released_ == nullptr) released_ = PyEval_SaveThread();
   }
   void poll() override {
+    if (PyThread_get_thread_ident() != main_thread) return;
     reacquire();
     if (PyErr_CheckSignals() != 0) throw py::error_already_set();
     before_long_work();
   }
-  // Not a destructor: a daemon thread that asks for the GIL during exit is ended by unwinding.
   void reacquire() {
-    if (released_ != nullptr) PyEval_RestoreThread(std::exchange(released_, nullptr));
+    try {
+      if (released_ != nullptr) PyEval_RestoreThread(std::exchange(released_, nullptr));
+    } catch (...) {
+      // During exit, Python ends a daemon thread here by unwinding, which would drop references without
+      // the GIL. Waiting for the process to end is safe.
+      for (;;) pause();
+    }
   }
 
  private:
@@ -141,6 +152,9 @@ py::list devices(const PythonSession& session) {
 }  // namespace
 
 void bind_session(py::module_& module) {
+  main_thread = py::module_::import("threading").attr("main_thread")().attr("ident").cast<unsigned long>();
+  pthread_atfork(nullptr, nullptr, [] { main_thread = PyThread_get_thread_ident(); });
+
   py::class_<SessionConfig>(module, "ConfigProto")
       .def(py::init())
       .def_static("FromString", &SessionConfig::parse)

@@ -62,8 +62,16 @@ void read_numbers(std::string_view message, Tensor& tensor) {
   });
   const size_t element = size_of(tensor.dtype());
   filled -= filled % element;
-  if (filled == 0) std::memset(data, 0, total);
-  for (size_t at = filled; filled > 0 && at < total; ++at) data[at] = data[at - element];
+  if (filled == 0) {
+    std::memset(data, 0, total);
+    return;
+  }
+  const size_t last = filled - element;
+  while (filled < total) {
+    const size_t doubling = std::min(filled - last, total - filled);
+    std::memcpy(data + filled, data + last, doubling);
+    filled += doubling;
+  }
 }
 
 }  // namespace

@@ -36,7 +36,7 @@ struct StepTiming {
 // What can stop one run, and what it records.
 class RunControl {
  public:
-  static constexpr int kPollMs = 30;
+  static constexpr int kPollMs = 50;
 
   // A timeout of 0 means none. `timings` may be null.
   RunControl(const std::atomic<bool>& closed, int64_t timeout_ms, Host& host,
