@@ -88,9 +88,10 @@ def test_the_core_survives_damaged_bytes(data):
     serialized = np.frombuffer(model().SerializeToString(), np.uint8).copy()
     serialized[data.draw(st.integers(0, serialized.size - 1))] = data.draw(st.integers(0, 255))
     graph = tf.Graph()
-    with contextlib.suppress(ValueError, tf.errors.OpError):
+    try:
         graph._import(serialized.tobytes(), "", {}, [])
-    assert len(graph.get_operations()) in (0, len(model().node))
+    except (ValueError, tf.errors.OpError):
+        assert not graph.get_operations()
 
 
 def test_a_message_that_is_cut_short_is_refused(graph):

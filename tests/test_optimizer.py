@@ -59,7 +59,7 @@ class RandomGraph:
             ),
             lambda x: self.tail(tf.matmul(x, self.weights(c, c, scale=1 / c**0.5))),
             lambda x: x + self.state,
-            lambda x: x + tf.assign_add(self.state, tf.tanh(tf.reduce_mean(x, [0, 1, 2]))),
+            self.write,
             self.branch,
             self.after_another,
         ]
@@ -84,8 +84,15 @@ class RandomGraph:
         return x
 
     def branch(self, x):
-        otherwise, then = apply_op("Switch", x, self.taken)
-        return apply_op("Merge", [tf.tanh(otherwise) + self.value(), -then])[0]
+        predicate = self.choose([self.taken, ~self.taken, tf.constant(True), tf.reduce_sum(self.x) > 0])
+        otherwise, then = apply_op("Switch", x, predicate)
+        with tf.control_dependencies([tf.identity(then)]):
+            then = self.choose([tf.negative, self.branch, self.write, lambda x: x * 0.5])(then)
+        merged, index = apply_op("Merge", [tf.tanh(otherwise) + self.value(), then])
+        return self.choose([merged, merged + tf.cast(index, tf.float32)])
+
+    def write(self, x):
+        return x + tf.assign_add(self.state, tf.tanh(tf.reduce_mean(x, [0, 1, 2])))
 
     def after_another(self, x):
         with tf.control_dependencies([self.value()]):
@@ -146,6 +153,17 @@ def residual_block(x):
 def test_steps_that_remain_after_rewriting(session, build, steps):
     x = tf.placeholder(tf.float32, [None, 5, 5, 8])
     assert traced_ops(session, build(x), {x: np.ones((2, 5, 5, 8))}) == steps
+
+
+def test_a_branch_on_a_constant_or_fed_flag_does_not_hinder_fusion(session):
+    x, is_training = tf.placeholder(tf.float32, [3, 3]), tf.placeholder_with_default(False, [])
+    serving, training = apply_op("Switch", tf.matmul(x, x), is_training)
+    with tf.control_dependencies([tf.identity(apply_op("Switch", is_training, is_training)[0])]):
+        served = serving * 2
+    y = tf.nn.relu(apply_op("Merge", [served, tf.nn.softmax(training)])[0])
+    assert traced_ops(session, y, {x: np.eye(3)}) == ["MatMul"]
+    assert traced_ops(session, y, {x: np.eye(3), is_training: False}) == ["MatMul"]
+    assert traced_ops(session, y, {x: np.eye(3), is_training: True}) == ["MatMul", "Softmax", "Relu"]
 
 
 def test_disabling_both_optimizers_keeps_every_op():

@@ -29,7 +29,8 @@ void order_effects(PlanGraph& graph, const Environment& environment);
 
 void place(PlanGraph& graph, std::span<const DeviceRequest> requests, const Environment& environment);
 
-// Bypasses identities, and folds what depends on constants alone.
+// Bypasses identities, folds what depends on constants alone, and drops the branches that a known predicate
+// rules out.
 void simplify(PlanGraph& graph, const Environment& environment);
 
 // Joins devices by `_Send` and `_Recv`.

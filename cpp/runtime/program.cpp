@@ -14,6 +14,8 @@ using Kind = ProgramStep::Kind;
 // A guess for a step whose size only the run will know.
 constexpr double kDynamicCycles = 30'000;
 constexpr double kCyclesBetweenCheckpoints = 200'000;
+// Each flag may double a plan's programs.
+constexpr int kMaxFixedFlags = 3;
 
 std::vector<const Variable*> written_variables(const PlanGraph& graph) {
   std::vector<const Variable*> written;
@@ -22,6 +24,19 @@ std::vector<const Variable*> written_variables(const PlanGraph& graph) {
   }
   std::ranges::sort(written);
   return written;
+}
+
+// A fed flag such as `is_training` rarely changes, and knowing it lets ops fuse across its branches. So a
+// program is built for its value as well. Returns whether there was one.
+bool fix_fed_flags(PlanGraph& graph, std::span<const Tensor> feeds) {
+  if (std::ranges::none_of(graph.nodes, [](const PlanNode& node) { return node.is("Switch"); })) return false;
+  int flags = 0;
+  for (size_t i = 0; i < feeds.size() && flags < kMaxFixedFlags; ++i) {
+    if (feeds[i].dtype() != DType::kBool || feeds[i].shape().rank() != 0) continue;
+    graph.nodes[graph.feeds[i]].outputs[0].value = feeds[i].clone();
+    ++flags;
+  }
+  return flags > 0;
 }
 
 }  // namespace
@@ -55,7 +70,10 @@ Program::Program(PlanGraph plan, std::span<const Tensor> feeds, const Environmen
 
 bool Program::fits(std::span<const Tensor> feeds) const {
   for (size_t i = 0; i < feeds.size(); ++i) {
-    if (feeds[i].shape() != slots[feed_slots[i]].info->shape) return false;
+    const ValueInfo& expected = *slots[feed_slots[i]].info;
+    if (expected.value ? !expected.value.has_same_contents(feeds[i]) : expected.shape != feeds[i].shape()) {
+      return false;
+    }
   }
   return std::ranges::all_of(assumptions, [](const ShapeAssumption& assumed) {
     return assumed.variable->shape_version() == assumed.shape_version;
@@ -64,6 +82,7 @@ bool Program::fits(std::span<const Tensor> feeds) const {
 
 void Program::specialize(std::span<const Tensor> feeds) {
   for (size_t i = 0; i < feeds.size(); ++i) graph.nodes[graph.feeds[i]].outputs[0].shape = feeds[i].shape();
+  if (environment.rewrite && fix_fed_flags(graph, feeds)) simplify(graph, environment);
   Propagator propagator(graph, environment);
   for (int n = 0; n < graph.size(); ++n) propagator.visit(n);
   assumptions = propagator.assumptions();

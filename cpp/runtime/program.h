@@ -66,7 +66,7 @@ struct Program {
   Program(const Program&) = delete;
   Program& operator=(const Program&) = delete;
 
-  // Whether it was built for these shapes, and for the shapes that the variables now have.
+  // Whether it was built for these shapes and flags, and for the shapes that the variables now have.
   bool fits(std::span<const Tensor> feeds) const;
   int slot_of(Output output) const { return steps[output.node].first_output + output.index; }
   std::span<const Slot> outputs_of(int step) const {
