@@ -165,6 +165,16 @@ def test_a_cast_keeps_what_is_known_of_a_shape():
     assert tf.random_uniform(sizes).shape.as_list() == [None, 3]
 
 
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_working_in_place_spares_an_operand_that_is_a_view_of_the_other(dtype):
+    def build(x):
+        sums = tf.cumsum(x)
+        return tf.cumsum(sums - sums[0])
+
+    x = normals(2, (40, 300), dtype)
+    np.testing.assert_array_equal(run(build, x), (x.cumsum(0) - x[0]).cumsum(0))
+
+
 def test_ops_that_only_files_hold():
     def build(x, y):
         return [

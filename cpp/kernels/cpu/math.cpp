@@ -56,6 +56,11 @@ void set_cost_per_element(PrepareContext& c, double cycles) {
   c.set_cost({kSetupCycles + cycles * static_cast<double>(std::max<int64_t>(c.output_shape(0).size(), 16))});
 }
 
+Tensor aligned_copy(const std::vector<float>& values) {
+  return values.empty() ? Tensor()
+                        : Tensor::borrow(DType::kFloat32, {std::ssize(values)}, values.data()).clone();
+}
+
 Step prepare_program(PrepareContext& c, std::span<const Instruction> instructions) {
   const int64_t size = c.output_shape(0).size();
   if (size == 0) return {};
@@ -91,7 +96,7 @@ Step prepare_program(PrepareContext& c, std::span<const Instruction> instruction
   set_cost_per_element(c, cycles);
   allow_overwriting_inputs(c);
 
-  return [code = std::move(code), tiling = std::move(tiling), constant_arrays = std::move(constant_arrays),
+  return [code = std::move(code), tiling = std::move(tiling), aligned_arrays = aligned_copy(constant_arrays),
           cycles, tiled_count = tiled.size(),
           interpret = simd::vector_routines().interpret](const StepContext& s) {
     const size_t temporary_bytes = code.temporary_floats * sizeof(float);
@@ -101,7 +106,7 @@ Step prepare_program(PrepareContext& c, std::span<const Instruction> instruction
       const auto** addresses = reinterpret_cast<const float**>(tile.scratch + temporary_bytes);
       addresses[kTemporarySource] = temporaries;
       addresses[kScalarSource] = code.scalars.data();
-      addresses[kConstantArraySource] = constant_arrays.data();  // Only a lone tile has any.
+      addresses[kConstantArraySource] = aligned_arrays.data<float>();  // Only a lone tile has any.
       for (size_t i = 0; i < tiled_count; ++i) {
         addresses[kFirstTiledSource + i] = static_cast<const float*>(tile.operands[i]);
       }

@@ -21,16 +21,25 @@ bool varies_along(const Shape& shape, const Shape& output, int axis) {
   return own_axis >= 0 && shape[own_axis] != 1;
 }
 
-template <size_t kBytes>
-void write_rows(const std::byte* from, int64_t row_stride, bool varies_in_row, int64_t rows, int64_t columns,
-                std::byte* __restrict to) {
-  for (int64_t r = 0; r < rows; ++r, from += row_stride * kBytes, to += columns * kBytes) {
-    if (varies_in_row) {
-      std::memcpy(to, from, columns * kBytes);
-    } else {
-      for (int64_t i = 0; i < columns; ++i) std::memcpy(to + i * kBytes, from, kBytes);
-    }
+// Writing out goes in pieces of this size, so it may run over the end of a buffer by less than one.
+constexpr int64_t kPieceBytes = 16;
+
+// Fills each row with one element.
+template <int64_t kBytes>
+void spread_elements(const std::byte* from, int64_t stride, int64_t rows, int64_t row_bytes, std::byte* to) {
+  for (int64_t r = 0; r < rows; ++r, from += stride, to += row_bytes) {
+    std::byte piece[kPieceBytes];
+    for (int64_t i = 0; i < kPieceBytes; i += kBytes) std::memcpy(piece + i, from, kBytes);
+    for (int64_t i = 0; i < row_bytes; i += kPieceBytes) std::memcpy(to + i, piece, kPieceBytes);
   }
+}
+
+// The rows are either consecutive, or all the same one.
+void copy_rows(const std::byte* from, int64_t stride, int64_t rows, int64_t row_bytes, std::byte* to) {
+  const int64_t total = rows * row_bytes;
+  int64_t written = stride == 0 ? row_bytes : total;
+  std::memcpy(to, from, written);
+  for (; written < total; written *= 2) std::memcpy(to + written, to, std::min(written, total - written));
 }
 
 }  // namespace
@@ -107,7 +116,7 @@ void Tiling::choose_tiles(Takes takes) {
   for (Operand& operand : operands_) {
     if (operand.access != Access::kRepeated && operand.access != Access::kGathered) continue;
     operand.buffer_offset = memory_bytes_;
-    memory_bytes_ += align_up(tile_rows_ * tile_columns_ * operand.element_bytes);
+    memory_bytes_ += align_up(tile_rows_ * tile_columns_ * operand.element_bytes + kPieceBytes);
   }
 }
 
@@ -123,18 +132,18 @@ int64_t Tiling::row_offset(const Operand& operand, int64_t row) const {
 
 void Tiling::write_out(const Operand& operand, const std::byte* data, const Region& region,
                        std::byte* to) const {
-  constexpr decltype(&write_rows<1>) kWriters[] = {write_rows<1>, write_rows<2>, write_rows<4>, write_rows<8>,
-                                                   write_rows<16>};
+  constexpr decltype(&copy_rows) kSpreaders[] = {spread_elements<1>, spread_elements<2>, spread_elements<4>,
+                                                 spread_elements<8>, spread_elements<16>};
   const int64_t bytes = operand.element_bytes;
-  const auto write = kWriters[std::countr_zero<uint64_t>(bytes)];
+  const auto write = operand.varies_in_row ? copy_rows : kSpreaders[std::countr_zero<uint64_t>(bytes)];
   const bool rows_differ = !operand.row_strides.empty();
   const int64_t end = region.row + region.rows;
   for (int64_t row = region.row; row < end;) {
     // Rows are evenly spaced until the innermost of their axes wraps around.
     const int64_t rows =
         rows_differ ? std::min(end - row, row_dims_.back() - row % row_dims_.back()) : end - row;
-    write(data + row_offset(operand, row) * bytes, rows_differ ? operand.row_strides.back() : 0,
-          operand.varies_in_row, rows, region.columns, to);
+    write(data + row_offset(operand, row) * bytes, rows_differ ? operand.row_strides.back() * bytes : 0, rows,
+          region.columns * bytes, to);
     to += rows * region.columns * bytes;
     row += rows;
   }

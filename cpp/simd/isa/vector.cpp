@@ -20,7 +20,14 @@ class Block {
 
   TENSORRILL_INLINE void run(float* out) {
     const Operation* end = program_.end;
-    for (const Operation* operation = program_.begin; operation != end; ++operation) execute(*operation);
+    for (const Operation* operation = program_.begin; operation != end;) {
+      // Most loads and stores stand around one other operation, and here cost no indirect jump.
+      if (operation->opcode == Opcode::kLoad && operation + 1 != end) load_operand(*operation++);
+      execute(*operation++);
+      if (operation != end && operation->opcode == Opcode::kStore) {
+        store_all(program_.temporaries + operation++->offset);
+      }
+    }
     if (lanes_ < kWidth) return store_partial(out + position_, values_[0], lanes_);
     store_all(out + position_);
   }
@@ -63,11 +70,15 @@ class Block {
                         TENSORRILL_LAMBDA { values_[i] = function(values_[i], load(from + i * kWidth)); });
   }
 
+  TENSORRILL_INLINE void load_operand(const Operation& operation) {
+    combine(operation, [](Floats, Floats b) { return b; });
+  }
+
   TENSORRILL_INLINE void call(const Operation& operation) {
     float first[Count * kWidth];
     float second[Count * kWidth];
     store_all(first);
-    combine(operation, [](Floats, Floats b) { return b; });
+    load_operand(operation);
     store_all(second);
     const void* arguments[] = {first, second};
     program_.calls[operation.call](arguments, first, Count * lanes_, 0);
@@ -76,7 +87,7 @@ class Block {
 
   TENSORRILL_INLINE void execute(const Operation& o) {
     switch (o.opcode) {
-      case Opcode::kLoad: return combine(o, [](Floats, Floats b) { return b; });
+      case Opcode::kLoad: return load_operand(o);
       case Opcode::kAdd: return combine(o, [](Floats a, Floats b) { return a + b; });
       case Opcode::kSubtract: return combine(o, [](Floats a, Floats b) { return a - b; });
       case Opcode::kSubtractFrom: return combine(o, [](Floats a, Floats b) { return b - a; });
@@ -196,7 +207,15 @@ TENSORRILL_INLINE float reduce_row(const float* in, int64_t length) {
 
 template <class How>
 void reduce_rows(const float* in, int64_t rows, int64_t length, float* out) {
-  for (int64_t r = 0; r < rows; ++r) out[r] = reduce_row<How>(in + r * length, length);
+  if (length > 4) {
+    for (int64_t r = 0; r < rows; ++r) out[r] = reduce_row<How>(in + r * length, length);
+    return;
+  }
+  for (int64_t r = 0; r < rows; ++r, in += length) {
+    float result = in[0];
+    for (int64_t i = 1; i < 4; ++i) result = i < length ? How::of(result, in[i]) : result;
+    out[r] = result;
+  }
 }
 
 template <class How>
