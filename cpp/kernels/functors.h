@@ -103,15 +103,15 @@ inline constexpr auto kSquaredDifference = []<Number T>(T x, T y) -> T {
   }
 };
 
-inline constexpr auto kIsNan = []<Floating T>(T x) { return x != x; };
+inline constexpr auto kIsNan = []<Floating T>(T x) { return std::isnan(x); };
 inline constexpr auto kIsInf = []<Floating T>(T x) { return std::abs(x) > std::numeric_limits<T>::max(); };
 inline constexpr auto kIsFinite = []<Floating T>(T x) {
   return std::abs(x) <= std::numeric_limits<T>::max();
 };
 
 // Each gives NaN if either operand is NaN.
-inline constexpr auto kMaximum = []<Real T>(T x, T y) { return (x > y) | (x != x) ? x : y; };
-inline constexpr auto kMinimum = []<Real T>(T x, T y) { return (x < y) | (x != x) ? x : y; };
+inline constexpr auto kMaximum = []<Real T>(T x, T y) { return x > y || std::isnan(x) ? x : y; };
+inline constexpr auto kMinimum = []<Real T>(T x, T y) { return x < y || std::isnan(x) ? x : y; };
 inline constexpr auto kClip = []<Real T>(T x, T low, T high) { return kMaximum(kMinimum(x, high), low); };
 
 inline constexpr auto kEqual = []<class T>(const T& x, const T& y) { return x == y; };

@@ -27,7 +27,8 @@ void infer_accumulate(InferContext& c) {
 }
 
 void infer_bias_add(InferContext& c) {
-  const bool channels_first = c.attr_or<std::string>("data_format", "NHWC") == "NCHW";
+  const auto* layout = c.attrs().find<std::string>("data_format");
+  const bool channels_first = layout != nullptr && *layout == "NCHW";
   Shape shape = c.input_with_rank_at_least(0, 2);
   const Shape bias = c.input_with_rank(1, 1);
   if (!shape.has_rank()) return;

@@ -24,7 +24,8 @@ class Sources {
       sources_.push_back({i, &c.input_shape(i), size_of(c.input_dtype(i))});
     const int rank = c.output_shape(0).rank();
     if (c.op().name == "Select" && c.input_shape(0).rank() == 1) turn_to_column(0, rank);
-    if (c.attr_or<std::string>("data_format", "") == "NCHW") turn_to_column(1, rank - 1);
+    const auto* layout = c.attrs().find<std::string>("data_format");
+    if (layout != nullptr && *layout == "NCHW") turn_to_column(1, rank - 1);
   }
   Sources(const Sources&) = delete;
   Sources& operator=(const Sources&) = delete;

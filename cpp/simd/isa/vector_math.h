@@ -47,12 +47,12 @@ TENSORRILL_INLINE Floats min(Floats a, Floats b) { return _mm256_min_ps(a, b); }
 // Unlike `max` and `min`, these give NaN when either operand is.
 template <class V>
 TENSORRILL_INLINE V maximum(V a, V b) {
-  return a != a ? a : max(a, b);
+  return a != a ? a : max(a, b);  // NOLINT(misc-redundant-expression): a test for NaN.
 }
 
 template <class V>
 TENSORRILL_INLINE V minimum(V a, V b) {
-  return a != a ? a : min(a, b);
+  return a != a ? a : min(a, b);  // NOLINT(misc-redundant-expression): a test for NaN.
 }
 
 TENSORRILL_INLINE Floats sqrt(Floats x) {
