@@ -4,10 +4,11 @@ import math
 
 import numpy as np
 import pytest
-import tensorrill as tf
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import mutually_broadcastable_shapes
+
+import tensorrill as tf
 from tensorrill.framework.apply import apply_op
 
 seeds = st.integers(0, 2**32 - 1)
