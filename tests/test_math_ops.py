@@ -166,7 +166,7 @@ def test_casts(oracle):
 def test_dequantize(oracle, mode, dtype):
     def build(tf):
         levels = tf.constant([0, 1, 77, 127], dtype[1:])
-        return tf.dequantize(tf.bitcast(levels, tf.as_dtype(dtype)), -1.3, 2.9, mode)
+        return tf.dequantize(tf.bitcast(levels, dtype), -1.3, 2.9, mode)
 
     oracle.check(build)
 

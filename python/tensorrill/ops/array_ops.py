@@ -116,7 +116,7 @@ def ensure_shape(x: TensorLike, shape: Any, name: str | None = None) -> Tensor:
 @export("bitcast")
 def bitcast(input: TensorLike, type: Any, name: str | None = None) -> Tensor:
     """The same bytes as another dtype. A change of element size adds or removes the last dimension."""
-    return apply_op("Bitcast", input, type=type, name=name)
+    return apply_op("Bitcast", input, type=dtypes.as_dtype(type), name=name)
 
 
 @export("broadcast_to")
