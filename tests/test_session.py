@@ -127,6 +127,13 @@ def test_results_alias_nothing(session, size):
     assert (fed == 1).all()
 
 
+def test_a_mistake_in_building_names_the_op_and_its_line():
+    with pytest.raises(TypeError, match=r"does not match type int32.* 'mixed' .*test_session.py:\d+"):
+        tf.add(tf.constant(1), tf.constant(1.0), name="mixed")
+    with pytest.raises(ValueError, match=r"are 2 and 3 for 'uneven' .*\[2\], \[3\].*test_session.py:\d+"):
+        tf.add([1, 2], [1, 2, 3], name="uneven")
+
+
 def test_a_failing_op_is_named_with_its_line_and_the_session_survives(session):
     index = tf.placeholder(tf.int32)
     picked = tf.gather([10, 20], index, name="picked")

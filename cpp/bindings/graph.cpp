@@ -5,7 +5,6 @@
 #include "bindings/arrays.h"
 #include "bindings/elements.h"
 #include "formats/import.h"
-#include "graph/signature.h"
 #include "ops/ops.h"
 
 namespace tensorrill {
@@ -46,7 +45,6 @@ py::object add_op(py::handle self, std::string_view op_type, std::string name, c
         format("'{}' Op takes {} inputs, not {}", op.name, op.inputs.size(), arguments.size()));
   }
   NodeSpec spec{.name = std::move(name), .op = &op, .origin = users_line(graph)};
-  SmallVector<int, 4> counts;
   for (size_t i = 0; i < op.inputs.size(); ++i) {
     const size_t before = spec.inputs.size();
     const py::object argument = arguments[i];
@@ -55,7 +53,7 @@ py::object add_op(py::handle self, std::string_view op_type, std::string name, c
     } else {
       spec.inputs.push_back(to_output(graph, argument));
     }
-    counts.push_back(static_cast<int>(spec.inputs.size() - before));
+    spec.argument_sizes.push_back(static_cast<int>(spec.inputs.size() - before));
   }
   for (const auto [key, value] : attrs) {
     const auto attr_name = key.cast<std::string_view>();
@@ -64,9 +62,6 @@ py::object add_op(py::handle self, std::string_view op_type, std::string name, c
     if (!value.is_none()) spec.attrs.set(attr_name, to_attr(value, attr->kind, attr_name));
     if (value.is_none() && attr->kind == AttrKind::kShape) spec.attrs.set(attr_name, Shape::unknown());
   }
-  SmallVector<const ValueInfo*, 4> inputs;
-  for (const Output input : spec.inputs) inputs.push_back(&graph.info(input));
-  deduce_attrs(op, counts, inputs, spec.attrs);
   return publish(self, graph, graph.add(std::move(spec)).id);
 }
 

@@ -28,11 +28,12 @@ std::string lower_case(std::string_view text) {
 
 std::string defined_at(const Origin& origin) { return format("defined at {}:{}", origin.file, origin.line); }
 
-// Which node a mistake in building concerns, to follow the description of the mistake.
-std::string describe(const NodeSpec& spec, const Graph& graph) {
+// A mistake in building, with the node that it concerns.
+std::string describe(const Error& error, const NodeSpec& spec, const Graph& graph) {
   std::vector<Shape> shapes;
   for (const Output input : spec.inputs) shapes.push_back(graph.info(input).shape);
-  std::string text = format(" for '{}' (op: '{}')", spec.name, spec.op->name);
+  std::string text = format("{} {} '{}' (op: '{}')", error.message(),
+                            error.message().ends_with('.') ? "In" : "for", spec.name, spec.op->name);
   if (!shapes.empty()) text += " with input shapes: " + join(shapes, ", ");
   return spec.origin.line > 0 ? text + "; " + defined_at(spec.origin) : text;
 }
@@ -101,17 +102,19 @@ std::vector<ValueInfo> Graph::infer_outputs(const NodeSpec& spec) const {
 const Node& Graph::add(NodeSpec spec) {
   if (!is_valid_name(spec.name)) fail(Code::kInvalidArgument, "'{}' is not a valid node name", spec.name);
   if (ids_.contains(spec.name)) fail(Code::kInvalidArgument, "Duplicate node name in graph: '{}'", spec.name);
-  for (const Output input : spec.inputs) info(input);
+  SmallVector<const ValueInfo*, 4> inputs;
+  for (const Output input : spec.inputs) inputs.push_back(&info(input));
   for (const int control : spec.controls) node(control);
   std::vector<ValueInfo> outputs = std::move(spec.unknown_outputs);
   if (spec.op->is_known()) {
     try {
+      if (!spec.argument_sizes.empty()) deduce_attrs(*spec.op, spec.argument_sizes, inputs, spec.attrs);
       complete_attrs(*spec.op, spec.attrs);
       outputs = infer_outputs(spec);
     } catch (const TypeMismatch& error) {
-      throw TypeMismatch("{}{}", error.message(), describe(spec, *this));
+      throw TypeMismatch("{}", describe(error, spec, *this));
     } catch (const Error& error) {
-      throw Error(error.code(), error.message() + describe(spec, *this));
+      throw Error(error.code(), describe(error, spec, *this));
     }
   }
 

@@ -35,6 +35,8 @@ struct NodeSpec {
   std::string device = {};
   Attrs attrs = {};
   SmallVector<Output, 2> inputs = {};
+  // How many inputs each of the op's arguments has. If given, type and count attributes may be left out.
+  SmallVector<int, 4> argument_sizes = {};
   SmallVector<int, 2> controls = {};
   Origin origin = {};
   std::vector<ValueInfo> unknown_outputs = {};  // Only for an op that is not known.
