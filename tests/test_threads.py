@@ -1,6 +1,7 @@
 """Sharing a session, stopping a run, and forking."""
 
 import os
+import platform
 import signal
 import subprocess
 import sys
@@ -59,6 +60,13 @@ def test_a_reader_never_sees_half_a_write(session):
     session.run(v.initializer)
     with ThreadPoolExecutor(4) as pool:
         assert not any(pool.map(session.run, [bump, spread] * 200))
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="TensorFlow flushes only there")
+def test_every_thread_of_a_run_flushes_denormals_and_the_caller_is_restored(session):
+    x, tiny = tf.placeholder(tf.float32), np.full(1_000_000, 1e-40, np.float32)
+    assert not session.run(x * 1e10, {x: tiny}).any()
+    assert session.run(x, {x: tiny}).all() and (tiny * 1e10).all()
 
 
 def test_a_timeout_stops_a_run(long_run):

@@ -11,6 +11,7 @@
 #include <thread>
 #include <vector>
 
+#include "base/denormals.h"
 #include "base/mutex.h"
 
 namespace tensorrill {
@@ -125,6 +126,7 @@ class Pool {
   }
 
   [[noreturn]] void work() {
+    [[maybe_unused]] const FlushDenormals flush;
     const auto needed = [&] { return open_brief_ > 0 || open_long_ > 0; };
     for (;;) {
       if (!spin_until(needed)) sleep(idlers_, needed, Clock::now() + std::chrono::hours(1));

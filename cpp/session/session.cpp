@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <mutex>
 
+#include "base/denormals.h"
 #include "kernels/cpu/kernels.h"
 #include "session/run_metadata.h"
 
@@ -71,6 +72,7 @@ std::shared_ptr<Plan> Session::plan_for(const Request& request, Host& host) {
 std::string Session::run(const Request& request, std::span<const Tensor> feeds, std::span<Tensor> results,
                          Host& host, const RunOptions& options) {
   if (closed_) fail(Code::kCancelled, "Session has been closed.");
+  [[maybe_unused]] const FlushDenormals flush;
   const std::shared_ptr<Plan> plan = plan_for(request, host);
   std::vector<StepTiming> timings;
   RunControl control(closed_,
