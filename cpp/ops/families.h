@@ -17,6 +17,7 @@ void add_segment_ops(OpTable& table);
 void add_shape_ops(OpTable& table);
 void add_slice_ops(OpTable& table);
 void add_convolution_ops(OpTable& table);
+void add_linalg_ops(OpTable& table);
 void add_matmul_ops(OpTable& table);
 void add_normalization_ops(OpTable& table);
 void add_pooling_ops(OpTable& table);

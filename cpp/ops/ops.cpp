@@ -19,6 +19,7 @@ const OpTable& builtin_ops() {
     add_shape_ops(*table);
     add_slice_ops(*table);
     add_convolution_ops(*table);
+    add_linalg_ops(*table);
     add_matmul_ops(*table);
     add_normalization_ops(*table);
     add_pooling_ops(*table);

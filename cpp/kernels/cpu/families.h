@@ -16,6 +16,7 @@ void add_segment_kernels(KernelTable& table);
 void add_shape_kernels(KernelTable& table);
 void add_slice_kernels(KernelTable& table);
 void add_convolution_kernels(KernelTable& table);
+void add_linalg_kernels(KernelTable& table);
 void add_matmul_kernels(KernelTable& table);
 void add_normalization_kernels(KernelTable& table);
 void add_pooling_kernels(KernelTable& table);

@@ -41,6 +41,11 @@ def stop_gradient(input: TensorLike, name: str | None = None) -> Tensor:
     return apply_op("StopGradient", input, name=name)
 
 
+@export("guarantee_const")
+def guarantee_const(input: TensorLike, name: str | None = None) -> Tensor:
+    return apply_op("GuaranteeConst", input, name=name)
+
+
 @export("no_op")
 def no_op(name: str | None = None) -> Operation:
     return apply_op("NoOp", name=name)
@@ -78,6 +83,11 @@ def with_dependencies(dependencies: Sequence[Any], tensor: TensorLike, name: str
     ):
         tensor = convert_to_tensor(tensor)
         return apply_op("RefIdentity" if tensor.dtype._is_ref_dtype else "Identity", tensor, name=scope)
+
+
+def checked(tensor: Tensor, condition: Tensor, message: str) -> Tensor:
+    """`tensor`, unless `condition` is false: then the run fails with InvalidArgumentError."""
+    return with_dependencies([apply_op("Assert", condition, [message])], tensor)
 
 
 @export("tuple")

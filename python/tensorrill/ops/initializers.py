@@ -10,8 +10,10 @@ from tensorrill.framework.convert import constant
 from tensorrill.framework.dtypes import DType, as_dtype
 from tensorrill.framework.exports import export
 from tensorrill.framework.tensor import Tensor
-from tensorrill.ops.array_ops import ones, zeros
-from tensorrill.ops.diagonal_ops import eye
+from tensorrill.ops.array_ops import matrix_transpose, ones, reshape, zeros
+from tensorrill.ops.diagonal_ops import diag_part, eye
+from tensorrill.ops.linalg_ops import qr
+from tensorrill.ops.math_ops import sign
 from tensorrill.ops.random_ops import random_normal, random_uniform, truncated_normal
 
 # The standard deviation of a unit normal that is cut off at two standard deviations.
@@ -69,6 +71,13 @@ class Constant(Initializer):
             )
         super().__init__(dtype)
         self.value, self.verify_shape = value, verify_shape
+
+    def __call__(
+        self, shape: Any, dtype: Any = None, partition_info: Any = None, verify_shape: bool | None = None
+    ) -> Tensor:
+        if verify_shape is None:
+            return super().__call__(shape, dtype, partition_info)
+        return Constant(self.value, self.dtype, verify_shape)(shape, dtype, partition_info)
 
     def _make(self, shape: Any, dtype: DType) -> Tensor:
         return constant(self.value, dtype, shape, verify_shape=self.verify_shape)
@@ -197,6 +206,24 @@ def lecun_normal(seed: int | None = None) -> VarianceScaling:
 @export("initializers.lecun_uniform")
 def lecun_uniform(seed: int | None = None) -> VarianceScaling:
     return VarianceScaling(distribution="uniform", seed=seed)
+
+
+@export("orthogonal_initializer", "initializers.orthogonal")
+class Orthogonal(Initializer):
+    """`gain` times a random matrix with orthonormal rows or columns. The last axis gives the columns."""
+
+    def __init__(self, gain: float = 1.0, seed: int | None = None, dtype: Any = dtypes.float32) -> None:
+        super().__init__(_floating(dtype))
+        self.gain, self.seed = gain, seed
+
+    def _make(self, shape: Any, dtype: DType) -> Tensor:
+        if len(shape) < 2:
+            raise ValueError("The tensor to initialize must be at least two-dimensional")
+        rows, columns = math.prod(map(int, shape[:-1])), int(shape[-1])
+        q, r = qr(random_normal((max(rows, columns), min(rows, columns)), dtype=dtype, seed=self.seed))
+        # These signs make every orthogonal matrix equally likely.
+        q *= sign(diag_part(r))
+        return self.gain * reshape(matrix_transpose(q) if rows < columns else q, shape)
 
 
 @export("initializers.identity")
