@@ -143,3 +143,45 @@ def test_global_step(oracle):
         ]
 
     oracle.same(observe)
+
+
+@both_kinds
+def test_sliced_assignment(oracle, resource):
+    def observe(tf):
+        v = tf.Variable(np.zeros((3, 4), np.float32), use_resource=resource)
+        words = tf.Variable(["a", "b", "c"], use_resource=resource)
+        steps = [
+            v[1].assign([1, 2, 3, 4]),
+            v[::-2, 1:3].assign([[5, 6], [7, 8]]),
+            tf.assign(v[tf.constant(2), -1], 9.0),
+            v[None, ..., ::-1].assign(v[None] + 1),
+            v[2:2].assign(np.zeros((0, 4))),
+            tf.strided_slice(v, [0], [1], var=v, name="top").assign([[0, 0, 0, 0]]),
+            words[1:].assign(["d", "e"]),
+        ]
+        return [[step.op.name, step.op.type] for step in steps[:3]], values(tf, *steps, v)
+
+    oracle.same(observe)
+
+
+@both_kinds
+def test_bad_sliced_assignment(oracle, resource):
+    def observe(tf):
+        v = tf.Variable([1.0, 2.0], use_resource=resource)
+        far = tf.placeholder_with_default(5, [])
+        writes = [lambda: v[:1].assign([1.0, 2.0]), lambda: v[:].assign(1.0), lambda: v[far].assign(1.0)]
+        return [attempt(lambda write=write: values(tf, write())) for write in writes]
+
+    oracle.same(observe)
+
+
+def test_a_call_may_override_verify_shape(oracle):
+    def observe(tf):
+        fill = tf.constant_initializer([1, 2])
+        return [attempt(lambda v=v: values(tf, fill([1, 2], verify_shape=v))) for v in (None, False, True)]
+
+    oracle.same(observe)
+
+
+def test_gather_nd_of_a_resource_variable(oracle):
+    oracle.same(lambda tf: values(tf, tf.Variable([[1, 2]], use_resource=True).gather_nd([[0, 1]])))

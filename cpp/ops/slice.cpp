@@ -112,8 +112,7 @@ constexpr OpDef kOps[] = {
      .attrs = "T: type; Index: index",
      .infer = infer_slice},
     {.signature = "StridedSlice(input: T, begin: Index, end: Index, strides: Index) -> (output: T)",
-     .attrs = "T: type; Index: index; begin_mask: int = 0; end_mask: int = 0; ellipsis_mask: int = 0; "
-              "new_axis_mask: int = 0; shrink_axis_mask: int = 0",
+     .attrs = kStridedSliceAttrs,
      .infer = infer_strided_slice},
 };
 

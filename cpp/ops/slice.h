@@ -4,6 +4,10 @@
 
 namespace tensorrill {
 
+inline constexpr std::string_view kStridedSliceAttrs =
+    "T: type; Index: index; begin_mask: int = 0; end_mask: int = 0; ellipsis_mask: int = 0; "
+    "new_axis_mask: int = 0; shrink_axis_mask: int = 0";
+
 // What a StridedSlice reads along each axis of its input, and the shape in which it presents that.
 struct ResolvedSlice {
   Dims starts;

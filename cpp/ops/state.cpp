@@ -1,6 +1,7 @@
 // Variables of both kinds, and the ops that read and write them.
 
 #include "ops/families.h"
+#include "ops/slice.h"
 
 namespace tensorrill {
 namespace {
@@ -48,7 +49,7 @@ void infer_scatter(InferContext& c) {
   if (c.num_outputs() > 0) c.set_output(0, shape);
 }
 
-void infer_scatter_nd(InferContext& c) {
+void infer_partial_write(InferContext& c) {
   if (c.num_outputs() > 0) c.set_output(0, variable_shape(c));
 }
 
@@ -125,6 +126,12 @@ constexpr OpDef kOps[] = {
           "dtype: type; validate_shape: bool = false", infer_assign),
     write("AssignAddVariableOp(resource: resource, value: dtype) -> ()", "dtype: number", infer_update),
     write("AssignSubVariableOp(resource: resource, value: dtype) -> ()", "dtype: number", infer_update),
+    write("StridedSliceAssign(ref: ref T, begin: Index, end: Index, strides: Index, value: T) -> "
+          "(output_ref: ref T)",
+          kStridedSliceAttrs, infer_partial_write, "ResourceStridedSliceAssign"),
+    write(
+        "ResourceStridedSliceAssign(ref: resource, begin: Index, end: Index, strides: Index, value: T) -> ()",
+        kStridedSliceAttrs, infer_partial_write),
     TENSORRILL_SCATTER("ScatterUpdate", kOverwriteAttrs, kResourceScatterAttrs, "dtype", infer_scatter),
     TENSORRILL_SCATTER("ScatterAdd", kScatterAttrs, kResourceScatterAttrs, "dtype", infer_scatter),
     TENSORRILL_SCATTER("ScatterSub", kScatterAttrs, kResourceScatterAttrs, "dtype", infer_scatter),
@@ -132,9 +139,9 @@ constexpr OpDef kOps[] = {
     TENSORRILL_SCATTER("ScatterDiv", kScatterAttrs, kResourceScatterAttrs, "dtype", infer_scatter),
     TENSORRILL_SCATTER("ScatterMin", kScatterAttrs, kResourceScatterAttrs, "dtype", infer_scatter),
     TENSORRILL_SCATTER("ScatterMax", kScatterAttrs, kResourceScatterAttrs, "dtype", infer_scatter),
-    TENSORRILL_SCATTER("ScatterNdUpdate", kOverwriteAttrs, kOverwriteAttrs, "T", infer_scatter_nd),
-    TENSORRILL_SCATTER("ScatterNdAdd", kScatterAttrs, kOverwriteAttrs, "T", infer_scatter_nd),
-    TENSORRILL_SCATTER("ScatterNdSub", kScatterAttrs, kOverwriteAttrs, "T", infer_scatter_nd),
+    TENSORRILL_SCATTER("ScatterNdUpdate", kOverwriteAttrs, kOverwriteAttrs, "T", infer_partial_write),
+    TENSORRILL_SCATTER("ScatterNdAdd", kScatterAttrs, kOverwriteAttrs, "T", infer_partial_write),
+    TENSORRILL_SCATTER("ScatterNdSub", kScatterAttrs, kOverwriteAttrs, "T", infer_partial_write),
 };
 
 #undef TENSORRILL_SCATTER

@@ -1,7 +1,8 @@
-// Kernels that take a box out of a tensor.
+// Kernels that take a box out of a tensor, or write one into a variable.
 
 #include "ops/slice.h"
 
+#include "device/variable.h"
 #include "kernels/cpu/families.h"
 #include "kernels/cpu/moves.h"
 
@@ -15,15 +16,42 @@ Step prepare_slice(PrepareContext& c) {
   return prepare_copy(c, c.output_shape(0).dims(), from);
 }
 
+BoxLayout layout_of(const ResolvedSlice& slice, const Shape& whole) {
+  BoxLayout layout = row_major(whole);
+  for (size_t axis = 0; axis < slice.starts.size(); ++axis) {
+    layout.offset += slice.starts[axis] * layout.strides[axis];
+    layout.strides[axis] *= slice.steps[axis];
+  }
+  return layout;
+}
+
 Step prepare_strided_slice(PrepareContext& c) {
   const ResolvedSlice slice = resolve_strided_slice(c.input_shape(0), c.attrs(), &c.input_value(1),
                                                     &c.input_value(2), c.input_value(3));
-  BoxLayout from = row_major(c.input_shape(0));
-  for (size_t axis = 0; axis < slice.starts.size(); ++axis) {
-    from.offset += slice.starts[axis] * from.strides[axis];
-    from.strides[axis] *= slice.steps[axis];
+  return prepare_copy(c, slice.counts, layout_of(slice, c.input_shape(0)));
+}
+
+// The slice is resolved in the step, since a variable's shape is certain only under its lock.
+Step prepare_slice_assign(PrepareContext& c) {
+  const Shape& bounds = c.input_shape(1);
+  if (bounds.rank() != 1 || c.input_shape(2) != bounds || c.input_shape(3) != bounds) {
+    fail(Code::kInvalidArgument, "Expected begin, end, and strides to be 1D equal size tensors");
   }
-  return prepare_copy(c, slice.counts, from);
+  return [masks = c.attrs()](const StepContext& s) {
+    const Tensor& value = s.input_tensor(4);
+    Variable::from_handle(s.input_tensor(0)).update(value.dtype(), [&](Tensor& whole) {
+      const ResolvedSlice slice = resolve_strided_slice(whole.shape(), masks, &s.input_tensor(1),
+                                                        &s.input_tensor(2), s.input_tensor(3));
+      if (slice.shape.size() == 0) return;
+      if (slice.shape != value.shape()) {
+        fail(Code::kUnimplemented, "sliced l-value shape {} does not match r-value shape {}", slice.shape,
+             value.shape());
+      }
+      StridedCopy(value.dtype(), slice.counts, row_major(Shape(slice.counts)),
+                  layout_of(slice, whole.shape()))
+          .copy(value.data(), whole.data());
+    });
+  };
 }
 
 }  // namespace
@@ -31,6 +59,7 @@ Step prepare_strided_slice(PrepareContext& c) {
 void add_slice_kernels(KernelTable& table) {
   table.add("Slice", prepare_slice);
   table.add("StridedSlice", prepare_strided_slice);
+  table.add("ResourceStridedSliceAssign", prepare_slice_assign);
 }
 
 }  // namespace tensorrill

@@ -65,7 +65,9 @@ class ResourceVariable(Variable, is_resource=True):
     def _read(self) -> Tensor:
         return self._apply("ReadVariableOp", dtype=self._dtype)
 
-    def _write(self, reference_op_type: str, *operands: TensorLike, name: str | None) -> ResourceVariable:
+    def _write(
+        self, reference_op_type: str, *operands: TensorLike, name: str | None, **attrs: Any
+    ) -> ResourceVariable:
         """Adds the counterpart of an op on references. Returns this variable as it is after that write."""
         is_assign = reference_op_type.startswith("Assign")
         with self.graph.as_default():
@@ -75,7 +77,7 @@ class ResourceVariable(Variable, is_resource=True):
         op_type = f"{reference_op_type}VariableOp" if is_assign else f"Resource{reference_op_type}"
         written = object.__new__(ResourceVariable)
         vars(written).update(vars(self), _cached=None)
-        written._last_write = self._apply(op_type, *operands[:-1], value, name=name)
+        written._last_write = self._apply(op_type, *operands[:-1], value, name=name, **attrs)
         written._snapshot = written._read()
         return written
 
@@ -106,3 +108,6 @@ class ResourceVariable(Variable, is_resource=True):
         with self.graph.name_scope(name or "Gather") as scope:
             value = self._apply("ResourceGather", indices, name=scope, dtype=self._dtype)
         return identity(value)
+
+    def gather_nd(self, indices: TensorLike, name: str | None = None) -> Tensor:
+        return apply_op("GatherNd", self, indices, name=name)

@@ -12,10 +12,11 @@ from tensorrill.framework.apply import apply_op
 from tensorrill.framework.convert import TensorLike
 from tensorrill.framework.exports import export
 from tensorrill.framework.scopes import name_scope
-from tensorrill.framework.tensor import Tensor, overload
+from tensorrill.framework.tensor import Tensor, TensorHolder, overload
 from tensorrill.framework.tensor_shape import Dimension
 from tensorrill.ops.array_ops import as_type, ones_like, stack
 from tensorrill.ops.gather_ops import boolean_mask
+from tensorrill.ops.state_ops import assign_slice
 
 _MASKS = ("begin_mask", "end_mask", "ellipsis_mask", "new_axis_mask", "shrink_axis_mask")
 
@@ -40,15 +41,28 @@ def strided_slice(
     var: Any = None,
     name: str | None = None,
 ) -> Tensor:
-    """The op behind `tensor[...]`. Bit i of each mask says how to read entry i of the three vectors."""
-    if var is not None:
-        raise NotImplementedError("strided_slice does not support `var`: a slice cannot be assigned to")
+    """The op behind `tensor[...]`. Bit i of each mask says how to read entry i of the three vectors.
+
+    With `var`, the variable that `input_` reads, the result has an `assign` method that writes the slice.
+    """
     if strides is None:
         strides = ones_like(begin)
     masks = (begin_mask, end_mask, ellipsis_mask, new_axis_mask, shrink_axis_mask)
-    return apply_op(
-        "StridedSlice", input_, begin, end, strides, name=name, **dict(zip(_MASKS, masks, strict=True))
-    )
+    return _strided_slice(input_, [begin, end, strides], dict(zip(_MASKS, masks, strict=True)), var, name)
+
+
+def _strided_slice(
+    tensor: TensorLike, vectors: list[Any], masks: dict[str, int], variable: Any, name: str | None
+) -> Tensor:
+    result = apply_op("StridedSlice", tensor, *vectors, name=name, **masks)
+    if variable is not None:
+        assign_name = f"{name or result.op.name}_assign"
+
+        def assign(val: TensorLike, name: str | None = None) -> Any:
+            return assign_slice(variable, result.op.inputs[1:], masks, val, name or assign_name)
+
+        result.assign = assign
+    return result
 
 
 def _checked_index(index: Any) -> Any:
@@ -72,7 +86,7 @@ def _is_mask(key: Any) -> bool:
     return isinstance(key, bool) or (isinstance(key, np.ndarray) and key.dtype == bool)
 
 
-def _get_item(tensor: Tensor, key: Any) -> Tensor:
+def _get_item(tensor: Tensor, key: Any, variable: Any = None) -> Tensor:
     """Indexes like NumPy with integers, slices, `...` and None, or with one boolean mask."""
     if _is_mask(key):
         return boolean_mask(tensor, key)
@@ -109,7 +123,8 @@ def _get_item(tensor: Tensor, key: Any) -> Tensor:
         vectors = [stack(vector or np.zeros(0, np.int32)) for vector in (begin, end, strides)]
         if any(vector.dtype is dtypes.int64 for vector in vectors):
             vectors = [as_type(vector, dtypes.int64) for vector in vectors]
-        return apply_op("StridedSlice", tensor, *vectors, name=scope, **masks)
+        return _strided_slice(tensor, vectors, masks, variable, scope)
 
 
 overload("__getitem__", _get_item)
+TensorHolder.__getitem__ = lambda variable, key: _get_item(variable._as_tensor(), key, variable)

@@ -6,6 +6,7 @@ from typing import Any
 from tensorrill.framework.apply import apply_op
 from tensorrill.framework.convert import TensorLike
 from tensorrill.framework.exports import export
+from tensorrill.framework.tensor import Tensor
 
 
 def _write(op_type: str, ref: Any, *operands: TensorLike, name: str | None, **attrs: Any) -> Any:
@@ -23,6 +24,8 @@ def assign(
     name: str | None = None,
 ) -> Any:
     """Sets a variable, and gives its new value. Without `validate_shape`, its shape may change."""
+    if isinstance(ref, Tensor) and hasattr(ref, "assign"):  # A slice of a variable.
+        return ref.assign(value, name=name)
     return _write("Assign", ref, value, name=name, validate_shape=validate_shape, use_locking=use_locking)
 
 
@@ -36,6 +39,15 @@ def assign_sub(ref: Any, value: TensorLike, use_locking: bool | None = None, nam
     return _write("AssignSub", ref, value, name=name, use_locking=use_locking)
 
 
+def assign_slice(
+    variable: Any, vectors: list[Tensor], masks: dict[str, int], value: TensorLike, name: str
+) -> Any:
+    """Sets the part of a variable that a StridedSlice with these inputs and masks reads."""
+    if hasattr(variable, "handle"):
+        return variable._write("StridedSliceAssign", *vectors, value, name=name, **masks)
+    return apply_op("StridedSliceAssign", variable, *vectors, value, name=name, **masks)
+
+
 def _scatter(public_name: str) -> Callable[..., Any]:
     op_type = public_name.title().replace("_", "")
 
@@ -43,7 +55,7 @@ def _scatter(public_name: str) -> Callable[..., Any]:
         ref: Any,
         indices: TensorLike,
         updates: TensorLike,
-        use_locking: bool | None = None,
+        use_locking: bool | None = public_name.endswith("update"),
         name: str | None = None,
     ) -> Any:
         """Combines `updates` with the slices of a variable at `indices`, and gives its new value."""
