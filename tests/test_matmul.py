@@ -58,3 +58,12 @@ def test_tensordot_keeps_unknown_dimensions(oracle):
         return tf.tensordot(a, b, 1)
 
     oracle.check(build, [(2, 2, 3), (3, 2)], static=False, names=False)
+
+
+@pytest.mark.parametrize("axes", [0, 1, [0, 1], [[0, -1], [1, 0]], [[0], [0]], [[5], [0]]], ids=str)
+def test_tensordot_of_unknown_ranks(oracle, axes):
+    oracle.check(lambda tf, a, b: tf.tensordot(a, b, axes), [(2, 1, 3), (3, 2)], static=False)
+
+
+def test_tensordot_with_fed_axes(oracle):
+    oracle.check(lambda tf, *inputs: tf.tensordot(*inputs), [(2, 1, 3), (3, 2), np.int32([[-1], [0]])])

@@ -11,8 +11,21 @@ from tensorrill.framework.dtypes import int32
 from tensorrill.framework.exports import export
 from tensorrill.framework.scopes import name_scope
 from tensorrill.framework.tensor import Tensor
-from tensorrill.ops.array_ops import dimensions, expand_dims, reshape, squeeze, transpose
+from tensorrill.ops.array_ops import (
+    as_type,
+    concat,
+    dimensions,
+    expand_dims,
+    rank,
+    reshape,
+    shape,
+    squeeze,
+    transpose,
+)
+from tensorrill.ops.array_ops import range as arange
+from tensorrill.ops.gather_ops import gather, setdiff1d
 from tensorrill.ops.math_ops import conj
+from tensorrill.ops.reduction_ops import reduce_prod
 
 
 @export("matmul", "linalg.matmul")
@@ -38,7 +51,7 @@ def matmul(
     with name_scope(name, "MatMul", [a, b]) as scope:
         a = convert_to_tensor(a, name="a")
         b = convert_to_tensor(b, name="b")
-        batched = any(rank is None or rank > 2 for rank in (a.shape.ndims, b.shape.ndims))
+        batched = any(ndims is None or ndims > 2 for ndims in (a.shape.ndims, b.shape.ndims))
         # BatchMatMul conjugates as it transposes, and MatMul does not.
         if a.dtype.is_complex and (transpose_a if batched else adjoint_a):
             a = conj(a)
@@ -66,10 +79,6 @@ def matvec(
 
 
 def _summed_axes(axes: Any, a_rank: int, b_rank: int) -> tuple[list[int], list[int]]:
-    if isinstance(axes, Tensor):
-        axes = constant_value(axes)
-        if axes is None:
-            raise ValueError("tensordot needs 'axes' that are known when the graph is built.")
     if np.isscalar(axes) or getattr(axes, "ndim", None) == 0:
         if not 0 <= axes <= min(a_rank, b_rank):
             raise ValueError(f"'axes' must be between 0 and the rank of each tensor, but is {axes}.")
@@ -84,12 +93,6 @@ def _summed_axes(axes: Any, a_rank: int, b_rank: int) -> tuple[list[int], list[i
     return [i % a_rank for i in a_axes], [j % b_rank for j in b_axes]
 
 
-def _known_rank(x: Tensor) -> int:
-    if x.shape.ndims is None:
-        raise ValueError(f"tensordot needs the rank of {x.name}; give it with set_shape().")
-    return x.shape.ndims
-
-
 def _as_matrix(x: Tensor, rows: list[int], columns: list[int]) -> tuple[Tensor, list[Any], list[Any]]:
     """Regroups the axes of `x`; also returns the sizes that went into its rows and its columns."""
     sizes = dimensions(x)
@@ -99,12 +102,39 @@ def _as_matrix(x: Tensor, rows: list[int], columns: list[int]) -> tuple[Tensor, 
     return reshape(x, [math.prod(row_sizes), math.prod(column_sizes)]), row_sizes, column_sizes
 
 
+def _split_axes(x: Tensor, summed: TensorLike) -> tuple[Tensor, Tensor]:
+    """The axes of `x` that remain and those that are summed, computed in the run."""
+    summed = reshape(as_type(summed, int32), [-1])
+    summed += rank(x) * as_type(summed < 0, int32)
+    return setdiff1d(arange(rank(x)), summed).out, summed
+
+
+def _as_matrix_in_run(x: Tensor, rows: Tensor, columns: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    row_sizes, column_sizes = gather(shape(x), rows), gather(shape(x), columns)
+    x = transpose(x, concat([rows, columns], 0))
+    return reshape(x, [reduce_prod(row_sizes), reduce_prod(column_sizes)]), row_sizes, column_sizes
+
+
+def _tensordot_in_run(a: Tensor, b: Tensor, axes: Any, name: str) -> Tensor:
+    """For ranks or axes that are unknown while the graph is built."""
+    if np.isscalar(axes) or getattr(axes, "shape", None) == ():
+        axes = arange(rank(a) - axes, rank(a)), arange(axes)
+    a_free, a_summed = _split_axes(a, axes[0])
+    b_free, b_summed = _split_axes(b, axes[1])
+    a, a_sizes, _ = _as_matrix_in_run(a, a_free, a_summed)
+    b, _, b_sizes = _as_matrix_in_run(b, b_summed, b_free)
+    return reshape(matmul(a, b), concat([a_sizes, b_sizes], 0), name=name)
+
+
 @export("tensordot", "linalg.tensordot")
 def tensordot(a: TensorLike, b: TensorLike, axes: Any, name: str | None = None) -> Tensor:
     """Sums the products of `a` and `b` over `axes`, like `numpy.tensordot`."""
     with name_scope(name, "Tensordot", [a, b]) as scope:
         a, b = convert_to_tensor(a, name="a"), convert_to_tensor(b, name="b")
-        a_axes, b_axes = _summed_axes(axes, _known_rank(a), _known_rank(b))
+        known_axes = constant_value(axes) if isinstance(axes, Tensor) else axes
+        if known_axes is None or a.shape.rank is None or b.shape.rank is None:
+            return _tensordot_in_run(a, b, axes, scope)
+        a_axes, b_axes = _summed_axes(known_axes, a.shape.rank, b.shape.rank)
         a, a_sizes, _ = _as_matrix(a, [i for i in range(len(a.shape)) if i not in a_axes], a_axes)
         b, _, b_sizes = _as_matrix(b, b_axes, [i for i in range(len(b.shape)) if i not in b_axes])
         return reshape(matmul(a, b), convert_to_tensor(a_sizes + b_sizes, int32, name="shape"), name=scope)
