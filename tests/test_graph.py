@@ -171,3 +171,48 @@ def test_a_failed_block_restores_its_scopes(tf):
 def test_errors_survive_pickling(tf):
     error = pickle.loads(pickle.dumps(tf.errors.NotFoundError(None, None, "gone")))
     assert (type(error), error.message, error.error_code) == (tf.errors.NotFoundError, "gone", 5)
+
+
+def test_create_op_copies_a_graph(oracle):
+    def observe(tf):
+        x = tf.placeholder_with_default(tf.constant([[[[1.0], [2.0]]]]), [None, 1, 2, 1])
+        with tf.colocate_with(x):
+            pooled = tf.nn.max_pool(x, [1, 1, 2, 1], [1, 1, 1, 1], "SAME")
+        result = tf.squeeze(tf.concat([pooled, x], 2))
+        graph, copies = tf.get_default_graph(), {}
+        with tf.name_scope("copy"), tf.device("/cpu:0"):
+            for op in graph.get_operations():
+                inputs, types = [copies[t] for t in op.inputs], [t.dtype for t in op.outputs]
+                made = graph.create_op(op.type, inputs, types, name=op.name, attrs=dict(op.node_def.attr))
+                copies.update(zip(op.outputs, made.outputs))
+        return [
+            nodes(tf),
+            str(copies[pooled].op.colocation_groups()),
+            values(tf, copies[result]),
+            attempt(lambda: graph.create_op("Neg", [1.0], [tf.float32])),
+        ]
+
+    oracle.same(observe)
+
+
+def test_create_op_counts_its_inputs(tf, graph):
+    with pytest.raises((ValueError, IndexError)):
+        graph.create_op("Neg", [], [tf.float32])
+
+
+def test_numpy_sums_and_multiplies_lists_of_tensors(oracle):
+    def observe(tf):
+        x, size = tf.constant([1.0, 2.0]), tf.placeholder_with_default(2, [])
+        refused = [attempt(lambda f=f: f(x)) for f in (np.array, np.sum, np.mean, np.sqrt)]
+        return refused, values(tf, np.prod([size, 3]), np.sum([x[0], x[1]]), np.sum([x, x]))
+
+    oracle.same(observe)
+
+
+def test_integer_attributes_take_floats(oracle):
+    def observe(tf):
+        x = tf.ones([1, 5, 5, 1])
+        pooled = tf.nn.max_pool(x, [1, 5 / 2, np.float32(2), 1], [1, 4 / 2, 1, 1], "VALID")
+        return str(pooled.shape), attempt(lambda: tf.nn.max_pool(x, [1, "2", 1, 1], [1] * 4, "VALID"))
+
+    oracle.same(observe)

@@ -13,6 +13,12 @@ int64_t to_int(py::handle value) {
   return number;
 }
 
+// Programs from Python 2 pass `size / 2` for an integer, which TensorFlow truncates.
+int64_t to_truncated_int(py::handle value) {
+  const bool is_real = PyIndex_Check(value.ptr()) == 0 && PyNumber_Check(value.ptr()) != 0;
+  return is_real ? to_int(steal(PyNumber_Long(value.ptr()))) : to_int(value);
+}
+
 float to_float(py::handle value) {
   const double number = PyFloat_AsDouble(value.ptr());
   if (PyErr_Occurred() != nullptr) throw py::error_already_set();
@@ -39,14 +45,14 @@ std::vector<T> to_list(py::handle values, T (*convert_item)(py::handle)) {
 
 AttrValue convert_attr(py::handle value, AttrKind kind) {
   switch (kind) {
-    case AttrKind::kInt: return to_int(value);
+    case AttrKind::kInt: return to_truncated_int(value);
     case AttrKind::kFloat: return to_float(value);
     case AttrKind::kBool: return to_bool(value);
     case AttrKind::kType: return to_dtype(value);
     case AttrKind::kString: return to_string(value);
     case AttrKind::kShape: return to_shape(value);
     case AttrKind::kTensor: return to_tensor(value);
-    case AttrKind::kInts: return to_list(value, to_int);
+    case AttrKind::kInts: return to_list(value, to_truncated_int);
     case AttrKind::kFloats: return to_list(value, to_float);
     case AttrKind::kBools: return to_list(value, to_bool);
     case AttrKind::kTypes: return to_list(value, to_dtype);

@@ -73,6 +73,8 @@ def group_by_argument(op_type: str, inputs: list[Tensor]) -> list[Any]:
     """Undoes the flattening of a node's inputs. An op's list arguments all have the same length."""
     is_list = [argument.is_list or argument.is_type_list for argument in _signature(op_type)[0]]
     length = (len(inputs) - is_list.count(False)) // max(is_list.count(True), 1)
+    if length < 0 or len(inputs) != is_list.count(False) + length * is_list.count(True):
+        raise ValueError(f"Op '{op_type}' cannot take {len(inputs)} inputs.")
     remaining = iter(inputs)
     return [[next(remaining) for _ in range(length)] if each else next(remaining) for each in is_list]
 

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from tensorrill import _core
+from tensorrill.framework.attrs import plain_attr
 from tensorrill.framework.defaults import AsDefault, defaults, get_default_session
 from tensorrill.framework.device_spec import device_name, merge_device_names
 from tensorrill.framework.exports import export
@@ -73,6 +74,33 @@ class Graph(_core.Graph):
         if self._scopes.affects_ops:
             self._scopes.apply_to(tensor.op)
         return tensor
+
+    def create_op(
+        self,
+        op_type: str,
+        inputs: Sequence[Tensor],
+        dtypes: Any = None,
+        input_types: Any = None,
+        name: str | None = None,
+        attrs: Mapping[str, Any] | None = None,
+        op_def: Any = None,
+        compute_shapes: bool = True,
+        compute_device: bool = True,
+    ) -> Operation:
+        """Adds an op, given a flat list of inputs and AttrValue messages. The types follow from those."""
+        from tensorrill.framework.apply import group_by_argument
+
+        for position, tensor in enumerate(inputs):
+            if not isinstance(tensor, Tensor):
+                raise TypeError(f"Input #{position} is not a tensor: {tensor}")
+        attrs = attrs or {}
+        declared = {key: plain_attr(value) for key, value in attrs.items() if not key.startswith("_")}
+        arguments = group_by_argument(op_type, list(inputs))
+        with self.device("" if compute_device else None):
+            op = self._add(op_type, self._claim_name(name or op_type, "node"), arguments, declared)
+        for key in attrs.keys() - declared.keys():
+            op._set_attr(key, attrs[key])
+        return op
 
     def _claim_name(self, name: str, kind: str = "scope") -> str:
         """The full name for a new node or scope. A name that ends with a slash is already one."""

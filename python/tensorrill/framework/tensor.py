@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Iterable
 from typing import Any, NoReturn
+
+import numpy as np
 
 from tensorrill import _core
 from tensorrill.framework.device_spec import DeviceSpec, device_name
@@ -97,7 +100,14 @@ class Tensor(_core.Tensor, _Operators):
     def __len__(self) -> NoReturn:
         raise TypeError(f"len is not well defined for symbolic Tensors. ({self.name}) Use `x.shape` instead.")
 
-    def __array__(self, *args: Any, **kwargs: Any) -> NoReturn:
+    def __array__(self, *args: Any, **kwargs: Any) -> np.ndarray:
+        # `np.prod([batch, 3])` and `np.sum(losses)` build ops, as they did with the NumPy of TensorFlow 1.15.
+        # NumPy now asks each element of a list for an array, so tell its reductions that this is an object.
+        caller = sys._getframe(1)
+        if caller.f_code.co_name.startswith("_wrapreduction") and caller.f_locals.get("obj") is not self:
+            holder = np.empty((), object)
+            holder[()] = self
+            return holder
         raise NotImplementedError(f"Cannot convert a symbolic Tensor ({self.name}) to a numpy array.")
 
     def __copy__(self) -> Tensor:
@@ -200,6 +210,10 @@ class Operation(_core.Operation):
 
     def _lookup(self, nodes: Iterable[int]) -> list[Operation]:
         return [self.graph._operations[node] for node in nodes]
+
+    def _set_attr(self, name: str, value: Any) -> None:
+        """Takes an AttrValue message, which the core parses whatever it holds."""
+        self.graph._set_attr(self._id, name, "func", value.SerializeToString())
 
     def _set_device(self, device: DeviceSpec | str | None) -> None:
         self.graph._set_device(self._id, device_name(device))
