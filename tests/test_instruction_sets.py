@@ -23,7 +23,10 @@ def run_python(cap, *arguments):
 
 @pytest.mark.parametrize("cap", INSTRUCTION_SETS[: INSTRUCTION_SETS.index(_core.instruction_set())])
 def test_kernels_under_a_cap(cap):
-    assert run_python(cap, "-c", "from tensorrill import _core; print(_core.instruction_set())").stdout == cap + "\n"
+    assert (
+        run_python(cap, "-c", "from tensorrill import _core; print(_core.instruction_set())").stdout
+        == cap + "\n"
+    )
     files = [Path(__file__).with_name(f"test_{name}.py") for name in KERNEL_TESTS]
     done = run_python(cap, "-m", "pytest", "-q", "-p", "no:cacheprovider", *files)
     assert done.returncode == 0, done.stdout

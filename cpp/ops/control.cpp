@@ -66,6 +66,7 @@ constexpr OpDef kOps[] = {
      .attrs = "T: type",
      .infer = infer_identity,
      .resource_form = "Identity"},
+    {.signature = "GuaranteeConst(input: T) -> (output: T)", .attrs = "T: type", .infer = infer_identity},
     {.signature = "Snapshot(input: T) -> (output: T)", .attrs = "T: type", .infer = infer_identity},
     {.signature = "StopGradient(input: T) -> (output: T)", .attrs = "T: type", .infer = infer_identity},
     {.signature = "PreventGradient(input: T) -> (output: T)",

@@ -33,6 +33,13 @@ void infer_in_top_k(InferContext& c) {
   c.set_output(0, {merge(c.input_with_rank(0, 2)[0], c.input_with_rank(1, 1)[0])});
 }
 
+void infer_search(InferContext& c) {
+  const Shape sorted = c.input_with_rank(0, 2);
+  const Shape values = c.input_with_rank(1, 2);
+  if (c.output_dtype(0) == DType::kInt32) check_indexable(sorted[1]);
+  c.set_output(0, {merge(sorted[0], values[0]), values[1]});
+}
+
 void infer_non_max_suppression(InferContext& c) {
   const Shape boxes = c.input_with_rank(0, 2);
   merge(boxes[1], 4);
@@ -58,6 +65,12 @@ constexpr OpDef kOps[] = {
     {.signature = "InTopKV2(predictions: float32, targets: T, k: T) -> (precision: bool)",
      .attrs = "T: index = int32",
      .infer = infer_in_top_k},
+    {.signature = "LowerBound(sorted_inputs: T, values: T) -> (output: out_type)",
+     .attrs = "T: real; out_type: index = int32",
+     .infer = infer_search},
+    {.signature = "UpperBound(sorted_inputs: T, values: T) -> (output: out_type)",
+     .attrs = "T: real; out_type: index = int32",
+     .infer = infer_search},
     {.signature = "NonMaxSuppression(boxes: float32, scores: float32, max_output_size: int32) -> "
                   "(selected_indices: int32)",
      .attrs = "iou_threshold: float = 0.5",

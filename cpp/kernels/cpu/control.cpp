@@ -56,9 +56,9 @@ Step prepare_assert(PrepareContext& c) {
 void add_control_kernels(KernelTable& table) {
   table.add({"NoOp", "ControlTrigger"}, prepare_nothing);
   table.add({"Placeholder", "PlaceholderV2"}, prepare_unfed_placeholder);
-  table.add(
-      {"Identity", "IdentityN", "Snapshot", "StopGradient", "PreventGradient", "PlaceholderWithDefault"},
-      prepare_view);
+  table.add({"Identity", "IdentityN", "Snapshot", "GuaranteeConst", "StopGradient", "PreventGradient",
+             "PlaceholderWithDefault"},
+            prepare_view);
   table.add({"_Send", "_Recv"}, prepare_view);  // CPU devices share their memory.
   table.add("Switch", prepare_switch);
   table.add("Assert", prepare_assert);

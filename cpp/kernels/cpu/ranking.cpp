@@ -158,9 +158,34 @@ Step prepare_non_max_suppression(PrepareContext& c) {
   };
 }
 
+Step prepare_search(PrepareContext& c) {
+  const int64_t length = c.input_shape(0)[1];
+  const int64_t per_row = c.input_shape(1)[1];
+  const bool is_upper = c.op().name == "UpperBound";
+  const bool is_int32 = c.output_dtype(0) == DType::kInt32;
+  return dispatch<float, double, int32_t, int64_t>(c.input_dtype(0), [&]<class T>() -> Step {
+    return [=](const StepContext& s) {
+      s.parallel_for(s.input_tensor(1).size(), Cost::per_item(100), [&](int64_t begin, int64_t end) {
+        for (int64_t i = begin; i < end; ++i) {
+          const T* row = s.input<T>(0) + i / per_row * length;
+          const T value = s.input<T>(1)[i];
+          const T* found = is_upper ? std::upper_bound(row, row + length, value)
+                                    : std::lower_bound(row, row + length, value);
+          if (is_int32) {
+            s.output<int32_t>(0)[i] = static_cast<int32_t>(found - row);
+          } else {
+            s.output<int64_t>(0)[i] = found - row;
+          }
+        }
+      });
+    };
+  });
+}
+
 }  // namespace
 
 void add_ranking_kernels(KernelTable& table) {
+  table.add({"LowerBound", "UpperBound"}, widening<prepare_search>);
   table.add({"TopK", "TopKV2"}, widening<prepare_top_k>);
   table.add({"InTopK", "InTopKV2"}, prepare_in_top_k);
   table.add({"NonMaxSuppression", "NonMaxSuppressionV2", "NonMaxSuppressionV3"},

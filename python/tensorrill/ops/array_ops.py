@@ -263,6 +263,12 @@ def stack(values: Any, axis: int = 0, name: str | None = "stack") -> Tensor:
     return apply_op("Pack", values, axis=axis, name=name)
 
 
+@export("parallel_stack")
+def parallel_stack(values: Any, name: str | None = "parallel_stack") -> Tensor:
+    """`stack` along the first axis."""
+    return stack(values, name=name)
+
+
 @export("unstack")
 def unstack(
     value: TensorLike, num: int | None = None, axis: int = 0, name: str | None = "unstack"

@@ -41,6 +41,15 @@ def clip_by_norm(
         return apply_op("Identity", scaled / math_ops.maximum(norms, clip_norm), name=scope)
 
 
+@export("clip_by_average_norm")
+def clip_by_average_norm(t: TensorLike, clip_norm: TensorLike, name: str | None = None) -> Tensor:
+    """Scales `t` down if its Euclidean norm, divided by its size, exceeds `clip_norm`."""
+    with name_scope(name, "clip_by_average_norm", [t, clip_norm]) as scope:
+        t = convert_to_tensor(t, name="t")
+        size = apply_op("Cast", apply_op("Size", t), DstT=t.dtype.base_dtype)
+        return clip_by_norm(t, size * clip_norm, name=scope)
+
+
 def _tensors_or_none(t_list: Any) -> list[Any]:
     if not isinstance(t_list, Sequence) or isinstance(t_list, str):
         raise TypeError("t_list should be a sequence")

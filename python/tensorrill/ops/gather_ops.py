@@ -9,8 +9,19 @@ from tensorrill.framework.convert import TensorLike, constant, constant_value, c
 from tensorrill.framework.exports import export
 from tensorrill.framework.scopes import name_scope
 from tensorrill.framework.tensor import Tensor
-from tensorrill.ops.array_ops import as_type, broadcast_to, concat, expand_dims, reshape, shape, squeeze
+from tensorrill.ops.array_ops import (
+    as_type,
+    broadcast_to,
+    concat,
+    expand_dims,
+    reshape,
+    shape,
+    squeeze,
+    transpose,
+)
 from tensorrill.ops.array_ops import range as arange
+from tensorrill.ops.control_ops import checked
+from tensorrill.ops.reduction_ops import cumprod, reduce_all, reduce_prod
 
 
 class Unique(NamedTuple):
@@ -259,3 +270,15 @@ def dynamic_stitch(
 ) -> Tensor:
     """Puts the slices of each `data[i]` in the rows `indices[i]`. Of two for one row, the later wins."""
     return apply_op("DynamicStitch", indices, data, name=name)
+
+
+@export("unravel_index")
+def unravel_index(indices: TensorLike, dims: TensorLike, name: str | None = None) -> Tensor:
+    """The coordinates of row-major positions in the shape `dims`, with one row for each axis."""
+    with name_scope(name, "UnravelIndex", [indices, dims]) as scope:
+        indices = convert_to_tensor(indices, name="indices")
+        dims = convert_to_tensor(dims, indices.dtype.base_dtype, name="dims")
+        in_range = reduce_all((indices >= 0) & (indices < reduce_prod(dims)))
+        steps = cumprod(dims, exclusive=True, reverse=True)
+        positions = checked(expand_dims(indices, -1), in_range, "index is out of bound as with dims")
+        return transpose(positions // steps % dims, name=scope)

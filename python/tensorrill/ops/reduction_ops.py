@@ -93,6 +93,20 @@ def reduce_std(
         return math_ops.sqrt(reduce_variance(input_tensor, axis, keepdims))
 
 
+@export("math.reduce_euclidean_norm")
+def reduce_euclidean_norm(
+    input_tensor: TensorLike, axis: TensorLike = None, keepdims: bool = False, name: str | None = None
+) -> Tensor:
+    """Returns the square root of the sum of squared magnitudes along `axis`, in the input's dtype."""
+    with name_scope(name, "EuclideanNorm", [input_tensor]) as scope:
+        x = convert_to_tensor(input_tensor, name="input")
+        squares = reduce_sum(x * math_ops.conj(x), axis, keepdims)
+        if not x.dtype.is_integer:
+            return math_ops.sqrt(squares, name=scope)
+        root = math_ops.sqrt(apply_op("Cast", squares, DstT=dtypes.float64))
+        return apply_op("Cast", root, DstT=squares.dtype, name=scope)
+
+
 @export("count_nonzero", "math.count_nonzero")
 def count_nonzero(
     input_tensor: TensorLike = None,
