@@ -216,3 +216,17 @@ def test_integer_attributes_take_floats(oracle):
         return str(pooled.shape), attempt(lambda: tf.nn.max_pool(x, [1, "2", 1, 1], [1] * 4, "VALID"))
 
     oracle.same(observe)
+
+
+def test_op_def(oracle):
+    def describe(op_def):
+        arguments = [str(argument) for argument in (*op_def.input_arg, *op_def.output_arg)]
+        attrs = sorted([attr.name, attr.type, str(attr.default_value)] for attr in op_def.attr)
+        return op_def.name, op_def.is_stateful, arguments, attrs
+
+    def observe(tf):
+        x = tf.ones([2, 2])
+        made = [tf.matmul(x, x), tf.split(x, 2)[0], tf.identity_n([x])[0], tf.Variable(1), tf.squeeze(x)]
+        return [describe(each.op.op_def) for each in made]
+
+    oracle.same(observe)

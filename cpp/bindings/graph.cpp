@@ -142,6 +142,23 @@ py::object signature(std::string_view op_type) {
   return py::make_tuple(describe(*op, op->inputs), describe(*op, op->outputs), op->has(kStateful));
 }
 
+// What `signature` leaves out: each argument's count attribute, each attribute, and a NodeDef of the
+// defaults.
+py::tuple declaration(std::string_view op_type) {
+  const Op& op = builtin_ops().at(op_type);
+  py::list counts;
+  for (const auto* side : {&op.inputs, &op.outputs}) {
+    for (const ArgDef& arg : *side) counts.append(arg.count_attr);
+  }
+  py::list attrs;
+  NodeDef defaults;
+  for (const AttrDef& attr : op.attrs) {
+    attrs.append(py::make_tuple(attr.name, to_text(attr.kind)));
+    if (attr.default_value) defaults.attrs.set(attr.name, *attr.default_value);
+  }
+  return py::make_tuple(counts, attrs, py::bytes(serialize(defaults).take()));
+}
+
 void bind_queries(py::class_<Graph, std::shared_ptr<Graph>>& type) {
   type.def("_export",
            [](const Graph& g, bool add_shapes) { return py::bytes(serialize(to_graph_def(g, add_shapes))); })
@@ -206,6 +223,7 @@ void bind_queries(py::class_<Graph, std::shared_ptr<Graph>>& type) {
 
 void bind_graph(py::module_& module) {
   module.def("signature", signature);
+  module.def("declaration", declaration);
   py::class_<Graph, std::shared_ptr<Graph>> type(module, "Graph");
   type.def(py::init([] { return std::make_shared<Graph>(builtin_ops()); }))
       .def("_unique_name", &Graph::unique_name, py::arg("name"), py::arg("mark_as_used") = true)

@@ -120,6 +120,9 @@ class Argument(NamedTuple):
 def signature(op_type: str) -> tuple[list[tuple[Any, ...]], list[tuple[Any, ...]], bool] | None:
     """The op's inputs, its outputs and whether it is stateful; None for an unknown op."""
 
+def declaration(op_type: str) -> tuple[list[str], list[tuple[str, str]], bytes]:
+    """Each argument's count attribute, each attribute's name and kind, and a NodeDef of the defaults."""
+
 def configure(operation_type: type, tensor_type: type, package_folder: str) -> None:
     """Names the subclasses that graphs instantiate, without calling `__init__`, and the folder whose code
     does not count as the user's."""

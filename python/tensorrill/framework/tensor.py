@@ -13,6 +13,7 @@ from tensorrill.framework.device_spec import DeviceSpec, device_name
 from tensorrill.framework.dtypes import BY_NUMBER, DType
 from tensorrill.framework.exports import PACKAGE_FOLDER, export
 from tensorrill.framework.messages import message_class, to_text
+from tensorrill.framework.op_def import op_def
 from tensorrill.framework.tensor_proto import make_tensor_proto
 from tensorrill.framework.tensor_shape import TensorShape, as_shape
 
@@ -184,6 +185,10 @@ class Operation(_core.Operation):
     def node_def(self) -> Any:
         """A copy of the node as a NodeDef message."""
         return message_class("NodeDef").FromString(self.graph._node_def(self._id))
+
+    @property
+    def op_def(self) -> Any:
+        return op_def(self.type)
 
     @property
     def traceback(self) -> list[tuple[Any, ...]]:
