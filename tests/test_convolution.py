@@ -135,3 +135,12 @@ def test_max_pool_over_space_or_depth(oracle, dtype):
 def test_max_pool_passes_over_nan(oracle):
     line = np.float32([np.nan, 1, -np.inf, -np.inf, 2, np.nan]).reshape(1, 1, 6, 1)
     check(oracle, lambda tf, x: tf.nn.max_pool(x, [1, 2], [1, 2], "VALID"), [line])
+
+
+def test_dilated_windows_of_unknown_rank(oracle):
+    def build(tf, x, w):
+        w.set_shape([2, 2, 2, 1])
+        filtered = tf.nn.depthwise_conv2d(x, w, [1, 1, 1, 1], "SAME", rate=[2, 2])
+        return filtered, tf.nn.pool(x, [2, 2], "MAX", "VALID", [2, 2])
+
+    oracle.check(build, [(1, 3, 4, 2), (2, 2, 2, 1)], static=False, names=False)

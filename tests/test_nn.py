@@ -178,3 +178,8 @@ def test_embedding_lookup(oracle, rows, strategy, max_norm):
         return tf.nn.embedding_lookup(list(tables), ids, strategy, max_norm=max_norm)
 
     oracle.check(build, [[[6, 0, 3], [2, 5, 4]], *[(count, 2) for count in rows]], names=len(rows) == 1)
+
+
+def test_batch_normalization_with_arrays(oracle):
+    stats = np.float32([1, 2])
+    oracle.check(lambda tf, x: tf.nn.batch_normalization(x, stats, stats, stats, stats, 1e-3), [(3, 2)])

@@ -73,7 +73,7 @@ def dilate(
         raise ValueError(f"Invalid padding method {padding!r}")
     first = height_axis(data_format)
     blocks, paddings, crops = [1] * (first - 1), [[0, 0]] * (first - 1), [[0, 0]] * (first - 1)
-    sizes = dimensions(x)[first : first + len(rates)]
+    sizes = dimensions(x, len(rates) + 2)[first : first + len(rates)]
     for size, taps, rate in zip(sizes, window, rates, strict=True):
         margin = (taps - 1) * rate if padding == "SAME" else 0
         filler = -size % rate

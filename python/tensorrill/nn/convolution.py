@@ -203,7 +203,7 @@ def depthwise_conv2d(
         if not is_dilated(rates, None):
             return convolve(images, padding)
         # TensorFlow 1.15 ignores the op's own `dilations`, so an exported graph must not rely on it.
-        return dilate(images, dimensions(weights)[:2], rates, padding, data_format, convolve)
+        return dilate(images, dimensions(weights, 4)[:2], rates, padding, data_format, convolve)
 
 
 @export("nn.separable_conv2d")

@@ -54,7 +54,7 @@ def batch_normalization(
     """Returns `(x - mean) / sqrt(variance + variance_epsilon) * scale + offset`."""
     with name_scope(name, "batchnorm", [x, mean, variance, scale, offset]):
         x = convert_to_tensor(x, name="x")
-        factor = rsqrt(convert_to_tensor(variance, name="variance") + variance_epsilon)
+        factor = rsqrt(variance + variance_epsilon)
         if scale is not None:
             factor *= scale
         scaled = x * cast(factor, x.dtype)

@@ -47,9 +47,10 @@ def shape(input: TensorLike, name: str | None = None, out_type: Any = dtypes.int
         return apply_op("Shape", tensor, out_type=out_type, name=scope)
 
 
-def dimensions(x: Tensor) -> list[Any]:
-    """Each size of a tensor of known rank: an integer if it is known, and otherwise a scalar tensor."""
-    return [shape(x)[axis] if size is None else size for axis, size in enumerate(x.shape.as_list())]
+def dimensions(x: Tensor, ndims: int | None = None) -> list[Any]:
+    """Each size: an integer if it is known, and otherwise a scalar tensor. An unknown rank needs `ndims`."""
+    sizes = (x.shape if ndims is None else x.shape.with_rank(ndims)).as_list()
+    return [shape(x)[axis] if size is None else size for axis, size in enumerate(sizes)]
 
 
 @export("shape_n")
