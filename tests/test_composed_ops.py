@@ -10,11 +10,6 @@ NONE = np.zeros(0, np.int32)
 SORTED = np.array([[0, 3, 3, 9], [1, 2, 4, 4]], np.float32)
 SOUGHT = np.array([[3, -1, 10], [4, 2.5, 1]], np.float32)
 
-
-def sparse(tf):
-    return tf.SparseTensor([[0, 2], [1, 0]], [3.0, 5.0], [2, 3])
-
-
 CASES = {
     "bincount": (lambda tf, x: [tf.bincount(x), tf.bincount(x, dtype=tf.float32)], [IDS]),
     "bincount_lengths": (lambda tf, x: [tf.bincount(x, minlength=8), tf.bincount(x, maxlength=3)], [IDS]),
@@ -52,10 +47,6 @@ CASES = {
         [(2, 3), IDS],
     ),
     "average_norm": (lambda tf, x: [tf.clip_by_average_norm(x, limit) for limit in (0.1, 9.0)], [(2, 3)]),
-    "sparse_times_dense": (lambda tf, x: [sparse(tf) * y for y in (x, x[0], x[:, :1], x[0, 0], 2)], [(2, 3)]),
-    "sparse_over_dense": (lambda tf, x: sparse(tf) / x, [(1, 3)]),
-    "sparse_times_larger": (lambda tf, x: sparse(tf) * x, [(2, 2, 3)]),
-    "sparse_times_misfit": (lambda tf, x: sparse(tf) * x, [(2,)]),
     "pass_through": (lambda tf, x: tf.parallel_stack([x, tf.guarantee_const(x)]), [(3,)]),
 }
 

@@ -91,6 +91,18 @@ void infer_sparse_softmax(InferContext& c) {
   c.set_output(0, c.input_with_rank(1, 1));
 }
 
+// Only the dense operand broadcasts.
+void infer_sparse_dense_cwise(InferContext& c) {
+  c.set_output(0, {sparse_input(c, 0)[0]});
+  if (!c.running()) return;
+  const Shape sparse = c.input_as_shape(2);
+  if (broadcast(sparse, c.input_shape(3)) != sparse) {
+    fail(Code::kInvalidArgument,
+         "SparseDenseBinaryOpShared broadcasts dense to sparse only; got incompatible shapes: {} vs. {}",
+         sparse, c.input_shape(3));
+  }
+}
+
 constexpr OpDef kOps[] = {
     {.signature = "SparseToDense(sparse_indices: Tindices, output_shape: Tindices, sparse_values: T, "
                   "default_value: T) -> (dense: T)",
@@ -115,6 +127,14 @@ constexpr OpDef kOps[] = {
                   "b_shape: int64, thresh: Treal) -> (sum_indices: int64, sum_values: T, sum_shape: int64)",
      .attrs = "T: number; Treal: real",
      .infer = infer_sparse_add},
+    {.signature =
+         "SparseDenseCwiseMul(sp_indices: int64, sp_values: T, sp_shape: int64, dense: T) -> (output: T)",
+     .attrs = "T: number",
+     .infer = infer_sparse_dense_cwise},
+    {.signature =
+         "SparseDenseCwiseDiv(sp_indices: int64, sp_values: T, sp_shape: int64, dense: T) -> (output: T)",
+     .attrs = "T: floating | complex",
+     .infer = infer_sparse_dense_cwise},
     {.signature = "SparseSoftmax(sp_indices: int64, sp_values: T, sp_shape: int64) -> (output: T)",
      .attrs = "T: floating",
      .infer = infer_sparse_softmax},

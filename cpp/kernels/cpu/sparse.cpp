@@ -228,9 +228,33 @@ Step prepare_sparse_softmax(PrepareContext& c) {
   return dispatch<float, double>(c.output_dtype(0), []<class T>() { return &softmax_sparse<T>; });
 }
 
+// The element of a dense tensor that broadcasts to these coordinates.
+int64_t broadcast_position(Coordinates coordinates, const Shape& shape, int64_t entry) {
+  Dims own;
+  for (const int64_t coordinate : coordinates.last(shape.rank())) {
+    own.push_back(shape.dims()[own.size()] == 1 ? 0 : coordinate);
+  }
+  return flat_position({own.begin(), own.end()}, shape, entry);
+}
+
+Step prepare_sparse_dense_cwise(PrepareContext& c) {
+  const bool divides = c.op().name == "SparseDenseCwiseDiv";
+  return dispatch<float, double, int32_t, int64_t, Complex64, Complex128>(
+      c.output_dtype(0), [&]<class T>() -> Step {
+        return [divides, dense = c.input_shape(3)](const StepContext& s) {
+          const Entries entries(s.input_tensor(0));
+          for (int64_t i = 0; i < entries.count; ++i) {
+            const T other = s.input<T>(3)[broadcast_position(entries[i], dense, i)];
+            s.output<T>(0)[i] = divides ? s.input<T>(1)[i] / other : s.input<T>(1)[i] * other;
+          }
+        };
+      });
+}
+
 }  // namespace
 
 void add_sparse_kernels(KernelTable& table) {
+  table.add({"SparseDenseCwiseMul", "SparseDenseCwiseDiv"}, widening<prepare_sparse_dense_cwise>);
   table.add("SparseToDense", prepare_sparse_to_dense);
   table.add("SparseTensorDenseMatMul", widening<prepare_sparse_matmul>);
   table.add("SparseReorder", prepare_sparse_reorder);

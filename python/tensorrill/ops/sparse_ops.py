@@ -1,6 +1,5 @@
 """Ops on sparse tensors."""
 
-from collections.abc import Callable
 from typing import Any
 
 from tensorrill.framework import dtypes
@@ -12,13 +11,10 @@ from tensorrill.framework.scopes import name_scope
 from tensorrill.framework.sparse_tensor import SparseTensor, SparseTensorValue
 from tensorrill.framework.tensor import Tensor
 from tensorrill.framework.tensor_shape import as_shape
-from tensorrill.ops.array_ops import as_type, rank, reshape, reverse, size, zeros
+from tensorrill.ops.array_ops import as_type, rank, reshape, reverse, zeros
 from tensorrill.ops.array_ops import range as arange
-from tensorrill.ops.array_ops import shape as shape_of
-from tensorrill.ops.control_ops import checked, identity, placeholder
+from tensorrill.ops.control_ops import identity, placeholder
 from tensorrill.ops.gather_ops import gather, where
-from tensorrill.ops.math_ops import equal, minimum, multiply, truediv
-from tensorrill.ops.reduction_ops import cumprod, reduce_all, reduce_sum
 
 _SPARSE = (SparseTensor, SparseTensorValue)
 
@@ -173,27 +169,18 @@ def sparse_softmax(sp_input: Any, name: str | None = None) -> SparseTensor:
         return SparseTensor(sparse.indices, apply_op("SparseSoftmax", *_parts(sparse)), sparse.dense_shape)
 
 
-def _dense_values_at(sparse: SparseTensor, dense: TensorLike) -> Tensor:
-    """The element of `dense` that broadcasts to each entry, found without broadcasting."""
-    dense = convert_to_tensor(dense, sparse.dtype.base_dtype, name="y")
-    sizes = shape_of(dense, out_type=dtypes.int64)
-    first = size(sparse.dense_shape) - rank(dense)
-    fits = (first >= 0) & reduce_all(equal(sizes, 1) | equal(sizes, sparse.dense_shape[first:]))
-    sizes = checked(
-        sizes, fits, "Only the dense operand broadcasts, and it must reach the sparse one's shape"
-    )
-    steps = cumprod(sizes, exclusive=True, reverse=True)
-    return gather(reshape(dense, [-1]), reduce_sum(minimum(sparse.indices[:, first:], sizes - 1) * steps, 1))
-
-
-def _overload_with_dense(name: str, combine: Callable[[Tensor, Tensor], Tensor]) -> None:
+def _overload_with_dense(name: str, op_type: str) -> None:
     def operator(sparse: SparseTensor, dense: TensorLike) -> SparseTensor:
-        with name_scope(None, name, [sparse.values, dense]):
-            values = combine(sparse.values, _dense_values_at(sparse, dense))
+        with name_scope(None, name, [sparse.values, dense]) as scope:
+            values, dense = sparse.values, convert_to_tensor(dense, sparse.dtype.base_dtype, "y")
+            if name == "truediv" and values.dtype.is_integer:
+                quotient = dtypes.float32 if values.dtype.size <= 2 else dtypes.float64
+                values, dense = as_type(values, quotient), as_type(dense, quotient)
+            values = apply_op(op_type, sparse.indices, values, sparse.dense_shape, dense, name=scope)
             return SparseTensor(sparse.indices, values, sparse.dense_shape)
 
     setattr(SparseTensor, f"__{name}__", operator)
 
 
-_overload_with_dense("mul", multiply)
-_overload_with_dense("truediv", truediv)
+_overload_with_dense("mul", "SparseDenseCwiseMul")
+_overload_with_dense("truediv", "SparseDenseCwiseDiv")
