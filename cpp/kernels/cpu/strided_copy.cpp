@@ -5,6 +5,8 @@
 #include <cstring>
 #include <string>
 
+#include "simd/shuffle.h"
+
 namespace tensorrill {
 namespace {
 
@@ -90,14 +92,12 @@ void transpose_4x4(const std::byte* from, int64_t from_stride, std::byte* to, in
   using Quad = uint32_t __attribute__((vector_size(16)));
   Quad in[4];
   for (int i = 0; i < 4; ++i) std::memcpy(&in[i], from + i * from_stride, sizeof(Quad));
-  const Quad low01 = __builtin_shufflevector(in[0], in[1], 0, 4, 1, 5);
-  const Quad low23 = __builtin_shufflevector(in[2], in[3], 0, 4, 1, 5);
-  const Quad high01 = __builtin_shufflevector(in[0], in[1], 2, 6, 3, 7);
-  const Quad high23 = __builtin_shufflevector(in[2], in[3], 2, 6, 3, 7);
-  const Quad out[4] = {__builtin_shufflevector(low01, low23, 0, 1, 4, 5),
-                       __builtin_shufflevector(low01, low23, 2, 3, 6, 7),
-                       __builtin_shufflevector(high01, high23, 0, 1, 4, 5),
-                       __builtin_shufflevector(high01, high23, 2, 3, 6, 7)};
+  const Quad low01 = simd::shuffle<0, 4, 1, 5>(in[0], in[1]);
+  const Quad low23 = simd::shuffle<0, 4, 1, 5>(in[2], in[3]);
+  const Quad high01 = simd::shuffle<2, 6, 3, 7>(in[0], in[1]);
+  const Quad high23 = simd::shuffle<2, 6, 3, 7>(in[2], in[3]);
+  const Quad out[4] = {simd::shuffle<0, 1, 4, 5>(low01, low23), simd::shuffle<2, 3, 6, 7>(low01, low23),
+                       simd::shuffle<0, 1, 4, 5>(high01, high23), simd::shuffle<2, 3, 6, 7>(high01, high23)};
   for (int i = 0; i < 4; ++i) std::memcpy(to + i * to_stride, &out[i], sizeof(Quad));
 }
 

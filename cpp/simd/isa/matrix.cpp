@@ -2,6 +2,7 @@
 
 #include "simd/isa/tile.h"
 #include "simd/matrix_routines.h"
+#include "simd/shuffle.h"
 
 namespace tensorrill::simd::TENSORRILL_ISA {
 namespace {
@@ -72,7 +73,7 @@ void multiply(const PanelProduct<T>& p) {
 // The even (Parity 0) or odd lanes of `a`, then those of `b`.
 template <int Parity, class V, int... Lane>
 TENSORRILL_INLINE V unzip(V a, V b, std::integer_sequence<int, Lane...> /*lanes*/) {
-  return __builtin_shufflevector(a, b, (2 * Lane + Parity)...);
+  return shuffle<(2 * Lane + Parity)...>(a, b);
 }
 
 template <int Parity, class T>
