@@ -74,14 +74,15 @@ class Oracle:
         self._recording, self._test_name, self._is_recording = recording, test_name, is_recording
         self._calls = 0
 
-    def check(self, build, inputs=(), *, static=True, names=True, rtol=1e-5, atol=1e-6):
+    def check(self, build, inputs=(), *, static=True, names=True, gradients=False, rtol=1e-5, atol=1e-6):
         """Each input is an array, or a shape tuple for seeded float32 normals.
 
         With `static=False` the placeholders have unknown rank, so that mistakes surface in the run.
         With `names=False` the outputs' names and op types may differ from TensorFlow's.
+        With `gradients=True` the gradients of the floating inputs are compared too.
         """
         arrays = [self._array(source) for source in inputs]
-        got = self._observe(lambda: self._run(build, arrays, static))
+        got = self._observe(lambda: self._run(build, arrays, static, gradients))
         want = self._expected(got)
         assert got.get("error") == want.get("error")
         assert len(got.get("result", ())) == len(want.get("result", ()))
@@ -113,21 +114,32 @@ class Oracle:
         """An unexpected error is passed on, so that the failure shows its traceback."""
         return self._is_recording or self._recording.answers[self._key()].get("error") == type(error).__name__
 
-    def _run(self, build, arrays, static):
+    def _run(self, build, arrays, static, gradients):
         tf = self.tf
         feeds = [tf.placeholder(tf.as_dtype(a.dtype), a.shape if static else None) for a in arrays]
         outputs = [tf.convert_to_tensor(output) for output in flatten(build(tf, *feeds))]
+        named = len(outputs)
+        if gradients:
+            outputs += self._gradients(outputs, feeds)
         with tf.Session() as session:
             session.run(tf.global_variables_initializer())
             values = session.run(outputs, dict(zip(feeds, arrays)))
         return [
             {
                 "static": [output.dtype.name, str(output.shape)],
-                "made_by": [output.name, output.op.type],
+                "made_by": [output.name, output.op.type] if i < named else None,
                 "value": encode(value),
             }
-            for output, value in zip(outputs, values)
+            for i, (output, value) in enumerate(zip(outputs, values))
         ]
+
+    def _gradients(self, outputs, feeds):
+        """Of a sum that weights each element differently. IndexedSlices give their three parts."""
+        tf = self.tf
+        ys, xs = ([t for t in ts if t.dtype.is_floating or t.dtype.is_complex] for ts in (outputs, feeds))
+        weights = [tf.cast(tf.reshape(tf.range(tf.size(y)) % 7 + 1, tf.shape(y)), y.dtype) for y in ys]
+        grads = flatten(tf.gradients(ys, xs, weights))
+        return [tf.constant("none") if grad is None else tf.convert_to_tensor(grad) for grad in grads]
 
     def _key(self):
         return f"{self._test_name} {self._calls}"

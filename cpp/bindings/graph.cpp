@@ -223,6 +223,11 @@ void bind_queries(py::class_<Graph, std::shared_ptr<Graph>>& type) {
 
 void bind_graph(py::module_& module) {
   module.def("signature", signature);
+  module.def("op_types", [] {
+    py::list names;
+    for (const auto& [name, op] : builtin_ops().by_name()) names.append(name);
+    return names;
+  });
   module.def("declaration", declaration);
   py::class_<Graph, std::shared_ptr<Graph>> type(module, "Graph");
   type.def(py::init([] { return std::make_shared<Graph>(builtin_ops()); }))

@@ -16,7 +16,7 @@ class InferContext;
 enum OpFlag : uint8_t {
   // Reads or changes state, so it is never folded into a constant.
   kStateful = 1,
-  // Changes the variable that is its first input.
+  // Changes the variables that are its leading inputs.
   kWritesVariable = 2,
   // Has one output, each element of which depends on one element of each input, with NumPy's
   // broadcasting. When all of them are float32, the `_Fused` kernel can run it as an instruction.
@@ -88,6 +88,7 @@ class OpTable {
   void add(std::span<const OpDef> defs);
   const Op* find(std::string_view name) const;
   const Op& at(std::string_view name) const;
+  const std::unordered_map<std::string_view, Op>& by_name() const { return ops_; }
 
  private:
   std::unordered_map<std::string_view, Op> ops_;

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "ops/families.h"
+#include "graph/infer_context.h"
 
 namespace tensorrill {
 namespace {

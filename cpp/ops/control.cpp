@@ -1,6 +1,6 @@
 // Ops that the runtime itself understands: sources, pass-throughs, branches, frames and transfers.
 
-#include "ops/families.h"
+#include "graph/infer_context.h"
 
 namespace tensorrill {
 namespace {

@@ -1,4 +1,4 @@
-#include "ops/families.h"
+#include "graph/infer_context.h"
 #include "ops/window.h"
 
 namespace tensorrill {

@@ -4,9 +4,12 @@
 #include "graph/op_def.h"
 
 // One function per family of ops, each in the file of that name. `builtin_ops` calls them all.
+// Only it includes this list, so that a new family recompiles no other.
 namespace tensorrill {
 
 void add_blocks_ops(OpTable& table);
+void add_broadcast_gradient_ops(OpTable& table);
+void add_optimizer_ops(OpTable& table);
 void add_control_ops(OpTable& table);
 void add_diagonal_ops(OpTable& table);
 void add_fill_ops(OpTable& table);

@@ -1,6 +1,6 @@
 // Ops that pick elements by index or by value.
 
-#include "ops/families.h"
+#include "graph/infer_context.h"
 
 namespace tensorrill {
 namespace {

@@ -1,6 +1,6 @@
 // Ops that join tensors along an axis, or take one apart.
 
-#include "ops/families.h"
+#include "graph/infer_context.h"
 
 namespace tensorrill {
 namespace {

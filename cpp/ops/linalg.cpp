@@ -1,6 +1,6 @@
 // Matrix decompositions.
 
-#include "ops/families.h"
+#include "graph/infer_context.h"
 
 namespace tensorrill {
 namespace {

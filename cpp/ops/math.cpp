@@ -1,6 +1,6 @@
 // Element-wise ops and casts.
 
-#include "ops/families.h"
+#include "graph/infer_context.h"
 #include "ops/size_arithmetic.h"
 
 namespace tensorrill {

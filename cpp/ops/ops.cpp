@@ -9,6 +9,7 @@ const OpTable& builtin_ops() {
   static const OpTable* const ops = [] {
     auto* table = new OpTable;
     add_blocks_ops(*table);
+    add_broadcast_gradient_ops(*table);
     add_control_ops(*table);
     add_diagonal_ops(*table);
     add_fill_ops(*table);

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "ops/families.h"
+#include "graph/infer_context.h"
 
 namespace tensorrill {
 namespace {

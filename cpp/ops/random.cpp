@@ -1,6 +1,6 @@
 // Ops that draw from a Philox stream. One whose seeds are both zero picks its own.
 
-#include "ops/families.h"
+#include "graph/infer_context.h"
 
 namespace tensorrill {
 namespace {

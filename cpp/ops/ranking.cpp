@@ -1,6 +1,6 @@
 #include <limits>
 
-#include "ops/families.h"
+#include "graph/infer_context.h"
 
 namespace tensorrill {
 namespace {

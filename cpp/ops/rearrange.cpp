@@ -1,6 +1,6 @@
 // Ops that reorder, repeat or pad a tensor's elements.
 
-#include "ops/families.h"
+#include "graph/infer_context.h"
 
 namespace tensorrill {
 namespace {

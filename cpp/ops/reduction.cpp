@@ -2,7 +2,7 @@
 
 #include <limits>
 
-#include "ops/families.h"
+#include "graph/infer_context.h"
 #include "ops/size_arithmetic.h"
 
 namespace tensorrill {

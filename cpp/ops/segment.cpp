@@ -1,6 +1,6 @@
 // Ops that combine rows into the rows of a result that their indices name.
 
-#include "ops/families.h"
+#include "graph/infer_context.h"
 
 namespace tensorrill {
 namespace {

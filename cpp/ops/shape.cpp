@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "ops/families.h"
+#include "graph/infer_context.h"
 
 namespace tensorrill {
 namespace {

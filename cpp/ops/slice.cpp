@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "ops/families.h"
+#include "graph/infer_context.h"
 
 namespace tensorrill {
 namespace {

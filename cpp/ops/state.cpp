@@ -1,6 +1,6 @@
 // Variables of both kinds, and the ops that read and write them.
 
-#include "ops/families.h"
+#include "graph/infer_context.h"
 #include "ops/slice.h"
 
 namespace tensorrill {

@@ -1,6 +1,6 @@
 // Ops that make, parse, join and split strings.
 
-#include "ops/families.h"
+#include "graph/infer_context.h"
 
 namespace tensorrill {
 namespace {

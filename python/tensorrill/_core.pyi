@@ -120,6 +120,7 @@ class Argument(NamedTuple):
 def signature(op_type: str) -> tuple[list[tuple[Any, ...]], list[tuple[Any, ...]], bool] | None:
     """The op's inputs, its outputs and whether it is stateful; None for an unknown op."""
 
+def op_types() -> list[str]: ...
 def declaration(op_type: str) -> tuple[list[str], list[tuple[str, str]], bytes]:
     """Each argument's count attribute, each attribute's name and kind, and a NodeDef of the defaults."""
 

@@ -4,6 +4,8 @@ import gc
 from importlib import import_module
 
 _MODULES = (
+    "autodiff.custom_gradient",
+    "autodiff.gradients",
     "compat.device_lib",
     "compat.stand_in",
     "compat.text",
@@ -27,6 +29,7 @@ _MODULES = (
     "nn.ranking",
     "ops.array_ops",
     "ops.block_ops",
+    "ops.broadcasting",
     "ops.cast_ops",
     "ops.clip_ops",
     "ops.control_ops",

@@ -4,7 +4,7 @@
 
 #include <array>
 
-#include "kernels/cpu/families.h"
+#include "device/kernel.h"
 #include "kernels/cpu/moves.h"
 
 namespace tensorrill {

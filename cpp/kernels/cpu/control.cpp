@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "kernels/cpu/families.h"
+#include "device/kernel.h"
 
 namespace tensorrill {
 namespace {

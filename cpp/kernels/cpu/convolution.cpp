@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "kernels/cpu/families.h"
+#include "device/kernel.h"
 #include "kernels/cpu/image_layout.h"
 #include "simd/winograd.h"
 

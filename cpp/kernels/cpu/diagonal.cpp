@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "kernels/cpu/families.h"
+#include "device/kernel.h"
 #include "kernels/cpu/moves.h"
 
 namespace tensorrill {

@@ -1,6 +1,6 @@
 // Kernels that make a tensor from a few numbers.
 
-#include "kernels/cpu/families.h"
+#include "device/kernel.h"
 #include "kernels/cpu/indices.h"
 #include "kernels/cpu/moves.h"
 

@@ -1,6 +1,6 @@
 // Kernels that join tensors along an axis, or take one apart.
 
-#include "kernels/cpu/families.h"
+#include "device/kernel.h"
 #include "kernels/cpu/moves.h"
 
 namespace tensorrill {

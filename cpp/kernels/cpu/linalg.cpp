@@ -5,7 +5,7 @@
 #include <complex>
 #include <limits>
 
-#include "kernels/cpu/families.h"
+#include "device/kernel.h"
 
 namespace tensorrill {
 namespace {

@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <array>
 
+#include "device/kernel.h"
 #include "kernels/cpu/element_loops.h"
-#include "kernels/cpu/families.h"
 #include "kernels/cpu/tiling.h"
 #include "kernels/cpu/vector_compiler.h"
 

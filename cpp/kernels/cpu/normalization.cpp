@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "kernels/cpu/families.h"
+#include "device/kernel.h"
 #include "ops/window.h"
 
 namespace tensorrill {

@@ -1,6 +1,6 @@
 #include "ops/pooling.h"
 
-#include "kernels/cpu/families.h"
+#include "device/kernel.h"
 #include "kernels/cpu/image_layout.h"
 
 namespace tensorrill {

@@ -5,7 +5,7 @@
 #include <numeric>
 #include <random>
 
-#include "kernels/cpu/families.h"
+#include "device/kernel.h"
 #include "kernels/philox.h"
 
 namespace tensorrill {

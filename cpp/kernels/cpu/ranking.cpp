@@ -3,7 +3,7 @@
 #include <cmath>
 #include <limits>
 
-#include "kernels/cpu/families.h"
+#include "device/kernel.h"
 
 namespace tensorrill {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "kernels/cpu/families.h"
+#include "device/kernel.h"
 #include "kernels/cpu/indices.h"
 #include "kernels/cpu/moves.h"
 

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "kernels/cpu/families.h"
+#include "device/kernel.h"
 #include "kernels/functors.h"
 #include "simd/vector_routines.h"
 

@@ -2,7 +2,7 @@
 #include <array>
 #include <cmath>
 
-#include "kernels/cpu/families.h"
+#include "device/kernel.h"
 #include "ops/window.h"
 
 // Positions are worked out in float32, as TensorFlow does: its rounding decides which pixels are read.

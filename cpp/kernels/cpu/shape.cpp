@@ -1,6 +1,6 @@
 // Kernels that give the same elements another shape. The ops that report a shape need none.
 
-#include "kernels/cpu/families.h"
+#include "device/kernel.h"
 
 namespace tensorrill {
 namespace {

@@ -2,8 +2,8 @@
 
 #include "ops/slice.h"
 
+#include "device/kernel.h"
 #include "device/variable.h"
-#include "kernels/cpu/families.h"
 #include "kernels/cpu/moves.h"
 
 namespace tensorrill {

@@ -2,7 +2,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "kernels/cpu/families.h"
+#include "device/kernel.h"
 #include "simd/vector_routines.h"
 
 namespace tensorrill {

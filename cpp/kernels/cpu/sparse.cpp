@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "kernels/cpu/families.h"
+#include "device/kernel.h"
 #include "kernels/cpu/indices.h"
 #include "kernels/cpu/strided_copy.h"
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "device/kernel.h"
 #include "device/variable.h"
-#include "kernels/cpu/families.h"
 
 namespace tensorrill {
 namespace {

@@ -6,7 +6,7 @@
 #include <cstdlib>
 
 #include "base/text.h"
-#include "kernels/cpu/families.h"
+#include "device/kernel.h"
 
 namespace tensorrill {
 namespace {

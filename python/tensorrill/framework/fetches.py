@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from tensorrill.framework.graph import Graph
+from tensorrill.framework.indexed_slices import IndexedSlices, IndexedSlicesValue
 from tensorrill.framework.sparse_tensor import SparseTensor, SparseTensorValue
-from tensorrill.framework.tensor import Operation, Tensor
+from tensorrill.framework.tensor import Tensor
 
 Builder = Callable[[Any], Any]
 
@@ -20,6 +21,8 @@ def expand_fetch(graph: Graph, fetch: Any) -> tuple[Any, Builder | None]:
         raise TypeError(f"Fetch argument None has invalid type {kind!r}")
     if isinstance(fetch, SparseTensor):
         return _components(fetch), lambda values: SparseTensorValue(*values)
+    if isinstance(fetch, IndexedSlices):
+        return _components(fetch), lambda values: IndexedSlicesValue(*[*values, None][:3])
     if isinstance(fetch, list | tuple):
         return list(fetch), (lambda values: kind(*values)) if hasattr(fetch, "_fields") else kind
     if isinstance(fetch, defaultdict):
@@ -40,7 +43,7 @@ def expand_fetch(graph: Graph, fetch: Any) -> tuple[Any, Builder | None]:
 
 def feed_tensors(graph: Graph, key: Any) -> list[Tensor]:
     """The tensors that a key of `feed_dict` stands for."""
-    if isinstance(key, SparseTensor):
+    if isinstance(key, SparseTensor | IndexedSlices):
         key = _components(key)
     if isinstance(key, list | tuple):
         return [tensor for part in key for tensor in feed_tensors(graph, part)]
@@ -52,9 +55,11 @@ def feed_tensors(graph: Graph, key: Any) -> list[Tensor]:
 
 def expand_feed(graph: Graph, key: Any, value: Any) -> list[tuple[Tensor, Any]]:
     """One pair for each tensor of a key, which may be a sparse tensor or a nested tuple."""
-    if not isinstance(key, SparseTensor | tuple):
+    if not isinstance(key, SparseTensor | IndexedSlices | tuple):
         return [(feed_tensors(graph, key)[0], value)]
-    parts = _components(key) if isinstance(key, SparseTensor) else key
+    parts = key if isinstance(key, tuple) else _components(key)
+    if isinstance(key, IndexedSlices):
+        value = value[: len(parts)]
     if not hasattr(value, "__len__") or len(value) != len(parts):
         raise ValueError(f"Could not flatten dictionary. The key {key!r} needs {len(parts)} values.")
     return [pair for part, item in zip(parts, value, strict=True) for pair in expand_feed(graph, part, item)]
@@ -83,18 +88,15 @@ def convert_feed(tensor: Tensor, value: Any) -> np.ndarray:
 def wrong_shape(tensor: Tensor, shape: tuple[int, ...]) -> ValueError:
     return ValueError(
         f"Cannot feed value of shape {shape} for Tensor {tensor.name!r}, which has shape "
-        f"{str(tensor.shape)!r}{_defined_at(tensor.op)}"
+        f"{str(tensor.shape)!r}{tensor.op._defined_at()}"
     )
 
 
-def _components(sparse: SparseTensor) -> tuple[Tensor, Tensor, Tensor]:
-    return sparse.indices, sparse.values, sparse.dense_shape
+def _components(sparse: SparseTensor | IndexedSlices) -> tuple[Tensor, ...]:
+    if isinstance(sparse, SparseTensor):
+        return sparse.indices, sparse.values, sparse.dense_shape
+    return sparse.values, sparse.indices, *(() if sparse.dense_shape is None else [sparse.dense_shape])
 
 
 def _describe(tensor: Tensor) -> str:
-    return f"{tensor.name!r}{_defined_at(tensor.op)}"
-
-
-def _defined_at(op: Operation) -> str:
-    origin = op.graph._origin(op._id)
-    return f" (defined at {origin[0]}:{origin[1]})" if origin else ""
+    return f"{tensor.name!r}{tensor.op._defined_at()}"

@@ -33,6 +33,7 @@ class Graph(_core.Graph):
         self._finalized = False
         # State that other modules keep for each graph, such as its variable scopes, by its class.
         self._extensions: dict[type, Any] = {}
+        self._custom_gradients: dict[str, Any] = {}
         self.seed: int | None = None
 
     def as_default(self) -> AsDefault[Graph]:
@@ -154,6 +155,15 @@ class Graph(_core.Graph):
     def container(self, container_name: str) -> Scope:
         """Keeps the state of new variables in the named container."""
         return Scope(self._scopes, lambda: {"container": container_name}, container_name)
+
+    def gradient_override_map(self, op_type_map: Mapping[str, str]) -> Scope:
+        """Differentiates new ops of each key's type with the function registered under its value."""
+        if not isinstance(op_type_map, dict) or not all(
+            isinstance(name, str) for pair in op_type_map.items() for name in pair
+        ):
+            raise TypeError("op_type_map must be a dictionary mapping strings to strings")
+        state = self._scopes
+        return Scope(state, lambda: {"gradient_overrides": {**state.gradient_overrides, **op_type_map}})
 
     def _operation_of(self, item: Any) -> Operation:
         # A resource variable stands for the op that last wrote it, not for a read.

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from tensorrill.framework.device_spec import merge_device_names
@@ -24,6 +24,7 @@ class ScopeState(threading.local):
     colocated: tuple[Operation, ...] = ()
     controls: tuple[ControlScope, ...] = ()
     container = ""
+    gradient_overrides: Mapping[str, str] = {}
     # Whether any scope other than a name scope is open.
     affects_ops = False
 
@@ -36,6 +37,8 @@ class ScopeState(threading.local):
             self._colocate(op)
         if self.container and op.graph._attr(op._id, "container") == ("string", b""):
             op.graph._set_attr(op._id, "container", "string", self.container)
+        if self.gradient_overrides and op.type in self.gradient_overrides:
+            op.graph._set_attr(op._id, "_gradient_op_type", "string", self.gradient_overrides[op.type])
 
     def _add_control_inputs(self, op: Operation) -> None:
         producers = {tensor.op for tensor in op.inputs}

@@ -213,6 +213,10 @@ class Operation(_core.Operation):
         _, classes = self.graph._attr(self._id, "_class") or ("", ())
         return [name for name in classes if name.startswith(b"loc:@")] or [f"loc:@{self.name}".encode()]
 
+    def _defined_at(self) -> str:
+        origin = self.graph._origin(self._id)
+        return f" (defined at {origin[0]}:{origin[1]})" if origin else ""
+
     def _lookup(self, nodes: Iterable[int]) -> list[Operation]:
         return [self.graph._operations[node] for node in nodes]
 

@@ -7,11 +7,22 @@ from tensorrill.framework.apply import apply_op
 from tensorrill.framework.convert import TensorLike, convert_to_tensor
 from tensorrill.framework.dtypes import as_dtype
 from tensorrill.framework.exports import export
+from tensorrill.framework.gradient_registry import (
+    Gradients,
+    gradient_of,
+    not_differentiable,
+    undefined_gradient,
+)
 from tensorrill.framework.graph import get_default_graph
+from tensorrill.framework.indexed_slices import IndexedSlices, convert_to_tensor_or_indexed_slices
 from tensorrill.framework.nest import flatten
 from tensorrill.framework.scopes import colocate_with, control_dependencies, device, name_scope
 from tensorrill.framework.tensor import Operation, Tensor
 from tensorrill.framework.tensor_shape import as_shape
+
+not_differentiable("Const", "StopGradient", "LoopCond")
+undefined_gradient("Placeholder", "PlaceholderV2", "NoOp", "ControlTrigger", "Assert")
+undefined_gradient("Enter", "RefEnter", "Exit", "NextIteration")
 
 
 @export("placeholder")
@@ -34,6 +45,33 @@ def identity(input: TensorLike, name: str | None = None) -> Tensor:
 @export("identity_n")
 def identity_n(input: Sequence[TensorLike], name: str | None = None) -> list[Tensor]:
     return apply_op("IdentityN", input, name=name)
+
+
+@gradient_of("Identity", "RefIdentity", "IdentityN", "PlaceholderWithDefault", takes_slices=True)
+@gradient_of("ReadVariableOp", takes_slices=True)
+@gradient_of("Snapshot", "GuaranteeConst", takes_slices=True, beyond_tensorflow=True)
+def _identity_grad(op: Operation, *grads: Any) -> Gradients:
+    return grads
+
+
+@gradient_of("PreventGradient")
+def _prevent_gradient_grad(op: Operation, grad: Tensor) -> Gradients:
+    raise LookupError(f"Gradient explicitly disabled. Reason: {op.get_attr('message').decode()}")
+
+
+@gradient_of("Switch", "RefSwitch", skips_unused=True)
+def _switch_grad(op: Operation, *grads: Tensor | None) -> Gradients:
+    # Each side must be dead unless it was taken, so even its zeros come from the op's own output.
+    sides = [
+        apply_op("ZerosLike", output) if grad is None else apply_op("Switch", grad, op.inputs[1])[side]
+        for side, (output, grad) in enumerate(zip(op.outputs, grads, strict=True))
+    ]
+    return apply_op("Merge", sides)[0], None
+
+
+@gradient_of("Merge", "RefMerge")
+def _merge_grad(op: Operation, grad: Tensor, _: None) -> Gradients:
+    return [apply_op("Switch", grad, apply_op("Equal", op.outputs[1], i))[1] for i in range(len(op.inputs))]
 
 
 @export("stop_gradient")
@@ -74,8 +112,10 @@ def group(*inputs: Any, name: str | None = None, **kwargs: Any) -> Operation:
         return _wait_for([_wait_for(by_device[key], key) for key in sorted(by_device)], "", scope)
 
 
-def with_dependencies(dependencies: Sequence[Any], tensor: TensorLike, name: str | None = None) -> Tensor:
+def with_dependencies(dependencies: Sequence[Any], tensor: TensorLike, name: str | None = None) -> Any:
     """`tensor`, available only once `dependencies` have ended."""
+    if isinstance(tensor, IndexedSlices):
+        return tensor._with_values(with_dependencies(dependencies, tensor.values, name))
     with (
         name_scope(name, "control_dependency", [*dependencies, tensor]) as scope,
         colocate_with(tensor),
@@ -94,7 +134,10 @@ def checked(tensor: Tensor, condition: Tensor, message: str) -> Tensor:
 def gated_tuple(tensors: Sequence[Any], name: str | None = None, control_inputs: Any = None) -> list[Any]:
     """The same tensors, each available only once all of them and `control_inputs` have been computed."""
     with name_scope(name, "tuple", tensors):
-        items = [t if t is None or isinstance(t, Operation) else convert_to_tensor(t) for t in tensors]
+        items = [
+            t if t is None or isinstance(t, Operation) else convert_to_tensor_or_indexed_slices(t)
+            for t in tensors
+        ]
         awaited = [item for item in items if item is not None] + list(control_inputs or ())
         if not awaited:
             raise ValueError(f"Must have at least one Tensor: {tensors}")

@@ -1,0 +1,1 @@
+"""Differentiation of graphs. The gradient of each op stands beside that op."""

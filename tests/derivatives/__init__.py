@@ -1,0 +1,25 @@
+"""The cases of test_derivatives.py. Each module here declares those of one family of ops."""
+
+from typing import NamedTuple
+
+
+class Case(NamedTuple):
+    ops: list
+    build: object
+    inputs: tuple
+    step: float
+    tolerance: float
+    order: int
+
+
+CASES = []
+
+
+def case(ops, build, *inputs, step=1e-5, tolerance=1e-6, order=2):
+    """`build(tf, *placeholders)` returns a tensor or a list, and must use each op type named in `ops`.
+
+    An input is an array, or a shape for seeded float64 normals. The floating and complex ones are
+    differentiated. An op that computes only in float32 needs a larger `step` and `tolerance`. Checking two
+    orders also checks the ops that the first derivative emits, so a case may name those too.
+    """
+    CASES.append(Case(ops.split(), build, inputs, step, tolerance, order))
