@@ -83,6 +83,28 @@ void infer_concat(InferContext& c) {
   if (rank == 1) trace_joined(c, first, end);
 }
 
+// Where each part of a concatenation begins, given the parts' shapes.
+void infer_concat_offset(InferContext& c) {
+  Shape vector = {kUnknown};
+  for (int i = 1; i < c.num_inputs(); ++i) vector = merge(vector, c.input_with_rank(i, 1));
+  for (int i = 0; i < c.num_outputs(); ++i) c.set_output(i, vector);
+  if (!c.running()) return;
+  Shape common = c.input_as_shape(1);
+  const int axis = normalize_axis(c.input_value(0)->as_int(), common.rank());
+  common[axis] = kUnknown;
+  PartialInts offset(common.rank(), 0);
+  for (int i = 0; i < c.num_outputs(); ++i) {
+    const Shape part = c.input_as_shape(i + 1);
+    if (!compatible(common, part)) {
+      fail(Code::kInvalidArgument,
+           "All dimensions except {} must match. Input {} has shape {}, but input 0 has {}", axis, i, part,
+           c.input_as_shape(1));
+    }
+    c.set_output_ints(i, offset);
+    offset[axis] = offset[axis].value_or(0) + part[axis];
+  }
+}
+
 // Gives every output what is known without the sizes of the parts. Returns the axis if it is known.
 std::optional<int> start_split(InferContext& c, int value_input, int axis_index) {
   const std::optional<int64_t> axis = axis_input(c, axis_index);
@@ -164,6 +186,9 @@ constexpr OpDef kOps[] = {
     {.signature = "ConcatV2(values: N * T, axis: Tidx) -> (output: T)",
      .attrs = "N: int >= 2; T: type; Tidx: index = int32",
      .infer = infer_concat},
+    {.signature = "ConcatOffset(concat_dim: int32, shape: N * int32) -> (offset: N * int32)",
+     .attrs = "N: int >= 2",
+     .infer = infer_concat_offset},
     {.signature = "Split(split_dim: int32, value: T) -> (output: num_split * T)",
      .attrs = "num_split: int >= 1; T: type",
      .infer = infer_split},

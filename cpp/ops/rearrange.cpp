@@ -101,7 +101,7 @@ void infer_broadcast_to(InferContext& c) {
 }
 
 void check_mirror(const InferContext& c, int64_t padding, int64_t dim) {
-  if (c.op().name != "MirrorPad" || !c.running()) return;
+  if (!c.op().name.starts_with("MirrorPad") || !c.running()) return;
   const bool repeats_edge = c.attr<std::string>("mode") == "SYMMETRIC";
   if (padding > 0 && padding > (repeats_edge ? dim : dim - 1)) {
     fail(Code::kInvalidArgument, "paddings must be {} the dimension size: {} vs. {}",
@@ -118,20 +118,28 @@ void infer_pad(InferContext& c) {
   Shape shape = c.input_with_rank(0, static_cast<int>(table[0]));
   if (value == nullptr) return c.set_output(0, Shape::unknown_dims(shape.rank()));
   const std::vector<int64_t> paddings = value->ints();
+  const bool removes = c.op().name == "MirrorPadGrad";
   for (size_t axis = 0; axis < shape.dims().size(); ++axis) {
     const int64_t before = paddings[2 * axis];
     const int64_t after = paddings[2 * axis + 1];
     if (before < 0 || after < 0)
       fail(Code::kInvalidArgument, "Paddings must be non-negative: {} {}", before, after);
     int64_t& dim = shape.dims()[axis];
+    const int64_t added = add_dims(before, after);
+    if (removes && dim != kUnknown) {
+      if (dim < added)
+        fail(Code::kInvalidArgument, "Cannot remove a padding of {} from a size of {}", added, dim);
+      dim -= added;
+    }
     check_mirror(c, std::max(before, after), dim);
-    dim = add_dims(dim, add_dims(before, after));
+    if (!removes) dim = add_dims(dim, added);
   }
   c.set_output(0, std::move(shape));
 }
 
 constexpr std::string_view kTransposeAttrs = "T: type; Tperm: index = int32";
 constexpr std::string_view kPadAttrs = "T: type; Tpaddings: index = int32";
+constexpr std::string_view kMirrorAttrs = "T: type; Tpaddings: index = int32; mode: 'REFLECT' | 'SYMMETRIC'";
 
 constexpr OpDef kOps[] = {
     {.signature = "Transpose(x: T, perm: Tperm) -> (y: T)",
@@ -168,7 +176,10 @@ constexpr OpDef kOps[] = {
      .attrs = kPadAttrs,
      .infer = infer_pad},
     {.signature = "MirrorPad(input: T, paddings: Tpaddings) -> (output: T)",
-     .attrs = "T: type; Tpaddings: index = int32; mode: 'REFLECT' | 'SYMMETRIC'",
+     .attrs = kMirrorAttrs,
+     .infer = infer_pad},
+    {.signature = "MirrorPadGrad(input: T, paddings: Tpaddings) -> (output: T)",
+     .attrs = kMirrorAttrs,
      .infer = infer_pad},
 };
 

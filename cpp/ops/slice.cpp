@@ -78,6 +78,18 @@ void infer_strided_slice(InferContext& c) {
   }
 }
 
+void infer_strided_slice_grad(InferContext& c) {
+  c.input_with_rank(0, 1);
+  merge(merge(c.input_with_rank(1, 1), c.input_with_rank(2, 1)), c.input_with_rank(3, 1));
+  const Shape whole = c.input_as_shape(0);
+  c.set_output(0, whole);
+  if (!c.running()) return;
+  const Shape part =
+      resolve_strided_slice(whole, c.attrs(), c.input_value(1), c.input_value(2), *c.input_value(3)).shape;
+  if (part != c.input_shape(4))
+    fail(Code::kInvalidArgument, "shape of dy was {} instead of {}", c.input_shape(4), part);
+}
+
 int64_t slice_length(const InferContext& c, int axis, std::optional<int64_t> begin, int64_t size,
                      int64_t dim) {
   if (size < -1) fail(Code::kInvalidArgument, "Expected size[{}] to be at least -1, but got {}", axis, size);
@@ -114,6 +126,10 @@ constexpr OpDef kOps[] = {
     {.signature = "StridedSlice(input: T, begin: Index, end: Index, strides: Index) -> (output: T)",
      .attrs = kStridedSliceAttrs,
      .infer = infer_strided_slice},
+    {.signature =
+         "StridedSliceGrad(shape: Index, begin: Index, end: Index, strides: Index, dy: T) -> (output: T)",
+     .attrs = kStridedSliceAttrs,
+     .infer = infer_strided_slice_grad},
 };
 
 }  // namespace

@@ -1,5 +1,7 @@
 // Ops on sparse tensors, which come as three inputs: indices, values and dense shape.
 
+#include "ops/sparse.h"
+
 #include <algorithm>
 
 #include "graph/infer_context.h"
@@ -7,10 +9,11 @@
 namespace tensorrill {
 namespace {
 
-// The shape of the indices of the sparse tensor that starts at input `first`.
-Shape sparse_input(const InferContext& c, int first) {
+// The shape of the indices of the sparse tensor whose parts are `stride` apart, from input `first` on.
+Shape sparse_input(const InferContext& c, int first, int stride = 1) {
   const Shape indices = c.input_with_rank(first, 2);
-  return merge(indices, {c.input_with_rank(first + 1, 1)[0], c.input_with_rank(first + 2, 1)[0]});
+  return merge(indices,
+               {c.input_with_rank(first + stride, 1)[0], c.input_with_rank(first + 2 * stride, 1)[0]});
 }
 
 void infer_sparse_to_dense(InferContext& c) {
@@ -76,12 +79,80 @@ void infer_sparse_dense_add(InferContext& c) {
   c.set_output(0, c.input_shape(3));
 }
 
+// Outputs `first`, `first + stride` and, if there is one, `first + 2 * stride` are a sparse tensor.
+void set_sparse_output(InferContext& c, int64_t count, int64_t rank, int first = 0, int stride = 1) {
+  c.set_output(first, {count, rank});
+  c.set_output(first + stride, {count});
+  if (first + 2 * stride < c.num_outputs()) c.set_output(first + 2 * stride, {rank});
+}
+
 void infer_sparse_add(InferContext& c) {
-  const int64_t rank = merge(sparse_input(c, 0)[1], sparse_input(c, 3)[1]);
   c.input_with_rank(6, 0);
-  c.set_output(0, {kUnknown, rank});
+  set_sparse_output(c, kUnknown, merge(sparse_input(c, 0)[1], sparse_input(c, 3)[1]));
+}
+
+void infer_sparse_add_grad(InferContext& c) {
+  const Shape sum = merge(c.input_with_rank(3, 2), {c.input_with_rank(0, 1)[0], kUnknown});
+  for (int i = 0; i < 2; ++i) c.set_output(i, {merge(c.input_with_rank(i + 1, 2), {kUnknown, sum[1]})[0]});
+}
+
+void infer_sparse_extremum(InferContext& c) {
+  const int64_t rank = merge(sparse_input(c, 0)[1], sparse_input(c, 3)[1]);
+  set_sparse_output(c, kUnknown, c.running() ? rank : kUnknown);
+}
+
+void infer_sparse_concat(InferContext& c) {
+  const int parts = c.num_inputs() / 3;
+  int64_t count = 0;
+  int64_t rank = kUnknown;
+  for (int i = 0; i < parts; ++i) {
+    const Shape indices = sparse_input(c, i, parts);
+    count = add_dims(count, indices[0]);
+    rank = merge(rank, indices[1]);
+  }
+  set_sparse_output(c, count, rank);
+}
+
+void infer_sparse_split(InferContext& c) {
+  const int parts = c.num_outputs() / 3;
+  const int64_t rank = sparse_input(c, 1)[1];
+  c.input_with_rank(0, 0);
+  for (int i = 0; i < parts; ++i) set_sparse_output(c, kUnknown, rank, i, parts);
+}
+
+void infer_sparse_slice(InferContext& c) {
+  const Shape bounds = merge(c.input_with_rank(3, 1), c.input_with_rank(4, 1));
+  set_sparse_output(c, kUnknown, merge(sparse_input(c, 0)[1], bounds[0]));
+}
+
+void infer_sparse_slice_grad(InferContext& c) {
+  const Shape kept = merge(c.input_with_rank(3, 2), {c.input_with_rank(0, 1)[0], c.input_with_rank(2, 1)[0]});
+  c.set_output(0, {merge(c.input_with_rank(1, 2), {kUnknown, kept[1]})[0]});
+}
+
+void infer_fill_empty_rows(InferContext& c) {
+  const Shape indices = sparse_input(c, 0);
+  if (indices[1] == 0) fail(Code::kInvalidArgument, "A sparse scalar has no rows to fill");
+  c.input_with_rank(3, 0);
+  c.set_output(0, {kUnknown, indices[1]});
   c.set_output(1, {kUnknown});
-  c.set_output(2, {rank});
+  const Shape dense = c.running() ? Shape::unknown() : c.input_as_shape(2);
+  c.set_output(2, {dense.has_rank() ? dense[0] : kUnknown});
+  c.set_output(3, {indices[0]});
+}
+
+void infer_fill_empty_rows_grad(InferContext& c) {
+  c.input_with_rank(1, 1);
+  c.set_output(0, c.input_with_rank(0, 1));
+  c.set_output(1, {});
+}
+
+// As in TensorFlow, the results have no static shape.
+void infer_sparse_reduce(InferContext& c) {
+  sparse_input(c, 0);
+  c.input_with_rank_at_most(3, 1);
+  if (!c.running() || c.num_outputs() > 1) return;
+  c.set_output(0, sparse_reduced_shape(c.input_as_shape(2), *c.input_value(3), c.attr<bool>("keep_dims")));
 }
 
 void infer_sparse_softmax(InferContext& c) {
@@ -102,6 +173,20 @@ void infer_sparse_dense_cwise(InferContext& c) {
          sparse, c.input_shape(3));
   }
 }
+
+#define TENSORRILL_SPARSE_RESULT "(output_indices: int64, output_values: T, output_shape: int64)"
+#define TENSORRILL_REDUCE(name, types, outputs)                                                          \
+  {.signature =                                                                                          \
+       "SparseReduce" name                                                                               \
+       "(input_indices: int64, input_values: T, input_shape: int64, reduction_axes: int32) -> " outputs, \
+   .attrs = "keep_dims: bool = false; T: " types,                                                        \
+   .infer = infer_sparse_reduce}
+#define TENSORRILL_EXTREMUM(name)                                                                 \
+  {.signature = "SparseSparse" name                                                               \
+                "(a_indices: int64, a_values: T, a_shape: int64, b_indices: int64, b_values: T, " \
+                "b_shape: int64) -> (output_indices: int64, output_values: T)",                   \
+   .attrs = "T: real",                                                                            \
+   .infer = infer_sparse_extremum}
 
 constexpr OpDef kOps[] = {
     {.signature = "SparseToDense(sparse_indices: Tindices, output_shape: Tindices, sparse_values: T, "
@@ -138,9 +223,65 @@ constexpr OpDef kOps[] = {
     {.signature = "SparseSoftmax(sp_indices: int64, sp_values: T, sp_shape: int64) -> (output: T)",
      .attrs = "T: floating",
      .infer = infer_sparse_softmax},
+    {.signature =
+         "SparseDenseCwiseAdd(sp_indices: int64, sp_values: T, sp_shape: int64, dense: T) -> (output: T)",
+     .attrs = "T: number",
+     .infer = infer_sparse_dense_cwise},
+    {.signature =
+         "SparseAddGrad(backprop_val_grad: T, a_indices: int64, b_indices: int64, sum_indices: int64) -> "
+         "(a_val_grad: T, b_val_grad: T)",
+     .attrs = "T: number",
+     .infer = infer_sparse_add_grad},
+    {.signature =
+         "SparseConcat(indices: N * int64, values: N * T, shapes: N * int64) -> " TENSORRILL_SPARSE_RESULT,
+     .attrs = "concat_dim: int; N: int >= 2; T: type",
+     .infer = infer_sparse_concat},
+    {.signature =
+         "SparseSplit(split_dim: int64, indices: int64, values: T, shape: int64) -> (output_indices: "
+         "num_split * int64, output_values: num_split * T, output_shape: num_split * int64)",
+     .attrs = "num_split: int >= 1; T: type",
+     .infer = infer_sparse_split},
+    {.signature = "SparseSlice(indices: int64, values: T, shape: int64, start: int64, size: int64) "
+                  "-> " TENSORRILL_SPARSE_RESULT,
+     .attrs = "T: type",
+     .infer = infer_sparse_slice},
+    {.signature = "SparseSliceGrad(backprop_val_grad: T, input_indices: int64, input_start: int64, "
+                  "output_indices: int64) -> (val_grad: T)",
+     .attrs = "T: number",
+     .infer = infer_sparse_slice_grad},
+    {.signature =
+         "SparseFillEmptyRows(indices: int64, values: T, dense_shape: int64, default_value: T) -> "
+         "(output_indices: int64, output_values: T, empty_row_indicator: bool, reverse_index_map: int64)",
+     .attrs = "T: type",
+     .infer = infer_fill_empty_rows},
+    {.signature = "SparseFillEmptyRowsGrad(reverse_index_map: int64, grad_values: T) -> (d_values: T, "
+                  "d_default_value: T)",
+     .attrs = "T: type",
+     .infer = infer_fill_empty_rows_grad},
+    TENSORRILL_REDUCE("Sum", "number", "(output: T)"),
+    TENSORRILL_REDUCE("Max", "real", "(output: T)"),
+    TENSORRILL_REDUCE("SumSparse", "number", TENSORRILL_SPARSE_RESULT),
+    TENSORRILL_REDUCE("MaxSparse", "real", TENSORRILL_SPARSE_RESULT),
+    TENSORRILL_EXTREMUM("Maximum"),
+    TENSORRILL_EXTREMUM("Minimum"),
 };
 
+#undef TENSORRILL_SPARSE_RESULT
+#undef TENSORRILL_REDUCE
+#undef TENSORRILL_EXTREMUM
+
 }  // namespace
+
+Shape sparse_reduced_shape(const Shape& whole, const Tensor& axes, bool keeps_dims) {
+  Shape marked = whole;
+  for (const int64_t axis : axes.ints()) marked[normalize_axis(axis, whole.rank())] = kUnknown;
+  Shape shape;
+  for (const int64_t dim : marked.dims()) {
+    if (dim != kUnknown || keeps_dims) shape.dims().push_back(dim == kUnknown ? 1 : dim);
+  }
+  shape.validate();
+  return shape;
+}
 
 void add_sparse_ops(OpTable& table) { table.add(kOps); }
 

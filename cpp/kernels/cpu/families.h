@@ -29,7 +29,9 @@ void add_cast_kernels(KernelTable& table);
 void add_reduction_kernels(KernelTable& table);
 void add_random_kernels(KernelTable& table);
 void add_sparse_kernels(KernelTable& table);
+void add_sparse_layout_kernels(KernelTable& table);
 void add_state_kernels(KernelTable& table);
 void add_string_kernels(KernelTable& table);
+void add_unique_kernels(KernelTable& table);
 
 }  // namespace tensorrill

@@ -1,8 +1,6 @@
-// Kernels that pick elements by index or by value.
+// Kernels that pick elements by index or by mask.
 
 #include <algorithm>
-#include <cmath>
-#include <unordered_map>
 
 #include "device/kernel.h"
 #include "kernels/cpu/indices.h"
@@ -57,13 +55,6 @@ Step prepare_gather_nd(PrepareContext& c) {
   };
 }
 
-// Provides an output that holds the given rows of input 0.
-void output_rows(const StepContext& s, int output, const std::vector<int64_t>& rows, const Shape& row = {}) {
-  const RowGather gather(s.input_tensor(0).dtype(), row.size());
-  gather(s.input(0), rows.data(), std::ssize(rows),
-         s.allocate_output(output, concatenate({std::ssize(rows)}, row)));
-}
-
 Step prepare_dynamic_partition(PrepareContext& c) {
   request_index_scratch(c, 1);
   return [count = c.num_outputs(), row = c.output_shape(0).slice(1)](const StepContext& s) {
@@ -72,7 +63,7 @@ Step prepare_dynamic_partition(PrepareContext& c) {
     for (const int64_t partition : read_indices_below(s, 1, count, "partitions")) {
       members[partition].push_back(next++);
     }
-    for (int i = 0; i < count; ++i) output_rows(s, i, members[i], row);
+    for (int i = 0; i < count; ++i) output_rows(s, i, s.input_tensor(0), members[i], row);
   };
 }
 
@@ -134,80 +125,6 @@ Step prepare_where(PrepareContext& c) {
   };
 }
 
-// A vector's elements as byte strings that are equal exactly when the elements are.
-class Keys {
- public:
-  explicit Keys(const Tensor& values) : values_(values) {
-    if (is_complex(values.dtype()))
-      fail(Code::kInvalidArgument, "Elements of type {} cannot be compared", values.dtype());
-    if (!is_floating(values.dtype())) return;
-    values_ = values.converted(DType::kFloat64);
-    for (double& value : std::span(values_.data<double>(), size())) value += 0.0;  // Turns -0 into 0.
-  }
-
-  int64_t size() const { return values_.size(); }
-  // A NaN equals nothing, so it has no key.
-  std::optional<std::string_view> operator[](int64_t i) const {
-    if (values_.dtype() == DType::kString) return values_.data<std::string>()[i];
-    if (values_.dtype() == DType::kFloat64 && std::isnan(values_.data<double>()[i])) return std::nullopt;
-    const size_t width = size_of(values_.dtype());
-    return std::string_view(values_.data<char>() + i * width, width);
-  }
-
- private:
-  Tensor values_;
-};
-
-using KeyNumbers = std::unordered_map<std::string_view, int64_t>;
-
-void output_ints(const StepContext& s, int output, const std::vector<int64_t>& values) {
-  Tensor& tensor = s.output_tensor(output);
-  tensor = Tensor::from_ints(tensor.dtype(), {std::ssize(values)}, values);
-}
-
-Step prepare_unique(PrepareContext& c) {
-  c.provide_output(1);
-  c.set_cost({100 * static_cast<double>(c.input_shape(0).size())});
-  return [with_counts = c.num_outputs() > 2](const StepContext& s) {
-    const Keys keys(s.input_tensor(0));
-    KeyNumbers seen;
-    std::vector<int64_t> firsts;
-    std::vector<int64_t> counts;
-    std::vector<int64_t> numbers(keys.size());
-    for (int64_t i = 0; i < keys.size(); ++i) {
-      const int64_t next = std::ssize(firsts);
-      const std::optional<std::string_view> key = keys[i];
-      numbers[i] = key ? seen.try_emplace(*key, next).first->second : next;
-      if (numbers[i] == next) {
-        firsts.push_back(i);
-        counts.push_back(0);
-      }
-      ++counts[numbers[i]];
-    }
-    output_rows(s, 0, firsts);
-    output_ints(s, 1, numbers);
-    if (with_counts) output_ints(s, 2, counts);
-  };
-}
-
-Step prepare_list_diff(PrepareContext& /*c*/) {
-  return [](const StepContext& s) {
-    const Keys keys(s.input_tensor(0));
-    const Keys unwanted_keys(s.input_tensor(1));
-    KeyNumbers unwanted;
-    for (int64_t i = 0; i < unwanted_keys.size(); ++i) {
-      if (const std::optional<std::string_view> key = unwanted_keys[i]) unwanted.try_emplace(*key, i);
-    }
-    std::vector<int64_t> kept;
-    for (int64_t i = 0; i < keys.size(); ++i) {
-      const std::optional<std::string_view> key = keys[i];
-      if (!key || !unwanted.contains(*key)) kept.push_back(i);
-    }
-    output_rows(s, 0, kept);
-    output_ints(s, 1, kept);
-  };
-}
-
 }  // namespace
 
 void add_gather_kernels(KernelTable& table) {
@@ -216,8 +133,6 @@ void add_gather_kernels(KernelTable& table) {
   table.add("DynamicPartition", prepare_dynamic_partition);
   table.add({"DynamicStitch", "ParallelDynamicStitch"}, prepare_dynamic_stitch);
   table.add("Where", prepare_where);
-  table.add({"Unique", "UniqueWithCounts"}, prepare_unique);
-  table.add("ListDiff", prepare_list_diff);
 }
 
 }  // namespace tensorrill

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "kernels/cpu/strided_copy.h"
+
 namespace tensorrill {
 namespace {
 
@@ -65,6 +67,13 @@ std::span<int64_t> read_coordinates(const StepContext& s, int input, const Shape
     rows[i] = row;
   }
   return {rows, static_cast<size_t>(count)};
+}
+
+void output_rows(const StepContext& s, int output, const Tensor& source, std::span<const int64_t> rows,
+                 const Shape& row) {
+  const RowGather gather(source.dtype(), row.size());
+  gather(source.data(), rows.data(), std::ssize(rows),
+         s.allocate_output(output, concatenate({std::ssize(rows)}, row)));
 }
 
 }  // namespace tensorrill

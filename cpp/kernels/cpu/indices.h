@@ -18,4 +18,8 @@ std::span<int64_t> read_indices_below(const StepContext& s, int input, int64_t l
 // with those axes flattened. Fails on a coordinate that is out of range.
 std::span<int64_t> read_coordinates(const StepContext& s, int input, const Shape& shape);
 
+// Provides an output that holds the given rows of `source`, each of shape `row`.
+void output_rows(const StepContext& s, int output, const Tensor& source, std::span<const int64_t> rows,
+                 const Shape& row = {});
+
 }  // namespace tensorrill

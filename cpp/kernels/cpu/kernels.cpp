@@ -31,8 +31,10 @@ const KernelTable& cpu_kernels() {
     add_reduction_kernels(*table);
     add_random_kernels(*table);
     add_sparse_kernels(*table);
+    add_sparse_layout_kernels(*table);
     add_state_kernels(*table);
     add_string_kernels(*table);
+    add_unique_kernels(*table);
     return table;
   }();
   return *kernels;

@@ -93,10 +93,10 @@ BoxLayout Overlap::within(BoxLayout window) const {
   return window;
 }
 
-void copy_window(Moves& moves, const SampleGrid& window, const Shape& shape, int padding,
-                 const BoxLayout& to) {
+void copy_window(Moves& moves, const SampleGrid& window, const Shape& shape, int padding, const BoxLayout& to,
+                 int input) {
   const Overlap overlap(window, shape);
-  moves.copy(overlap.sizes, 0, overlap.in_tensor, 0, overlap.within(to));
+  moves.copy(overlap.sizes, input, overlap.in_tensor, 0, overlap.within(to));
   // Peels the borders off one axis after another.
   Dims sizes;
   for (const Sampling& sampling : window) sizes.push_back(sampling.count);

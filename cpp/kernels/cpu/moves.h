@@ -65,8 +65,8 @@ struct Overlap {
   BoxLayout in_tensor;
 };
 
-// Copies a window of input 0 to output 0, with the scalar input `padding` for what lies outside.
-void copy_window(Moves& moves, const SampleGrid& window, const Shape& shape, int padding,
-                 const BoxLayout& to);
+// Copies a window of an input to output 0, with the scalar input `padding` for what lies outside.
+void copy_window(Moves& moves, const SampleGrid& window, const Shape& shape, int padding, const BoxLayout& to,
+                 int input = 0);
 
 }  // namespace tensorrill

@@ -149,16 +149,66 @@ Step prepare_stretches(PrepareContext& c, const std::vector<Stretches>& axes) {
   return moves.finish();
 }
 
-Step prepare_mirror_pad(PrepareContext& c) {
+std::vector<Stretches> mirrored_stretches(const PrepareContext& c, const Shape& unpadded) {
   const std::vector<int64_t> paddings = c.input_value(1).ints();
   const int64_t skip = c.attr<std::string>("mode") == "REFLECT" ? 1 : 0;
   std::vector<Stretches> axes;
-  for (const int64_t dim : c.input_shape(0).dims()) {
+  for (const int64_t dim : unpadded.dims()) {
     const int64_t before = paddings[2 * axes.size()];
     const int64_t after = paddings[2 * axes.size() + 1];
     axes.push_back({{before - 1 + skip, -1, before}, {0, 1, dim}, {dim - 1 - skip, -1, after}});
   }
-  return prepare_stretches(c, axes);
+  return axes;
+}
+
+Step prepare_mirror_pad(PrepareContext& c) {
+  return prepare_stretches(c, mirrored_stretches(c, c.input_shape(0)));
+}
+
+// Adds each element of a padded block to the element that it mirrors. Returns the end of the block.
+template <class T>
+const T* fold_stretches(std::span<const Stretches> axes, const int64_t* strides, const T* from, T* to) {
+  const int64_t stride = *strides;
+  for (const Sampling& stretch : axes.front()) {
+    // Along the last padded axis, a stretch that runs forwards is a single run.
+    const int64_t joined = axes.size() == 1 && stretch.step == 1 ? stretch.count : 1;
+    for (int64_t i = 0; i < stretch.count; i += joined) {
+      T* target = to + (stretch.first + i * stretch.step) * stride;
+      if (axes.size() > 1) {
+        from = fold_stretches(axes.subspan(1), strides + 1, from, target);
+      } else {
+        for (int64_t k = 0; k < joined * stride; ++k) target[k] += from[k];
+        from += joined * stride;
+      }
+    }
+  }
+  return from;
+}
+
+Step prepare_mirror_pad_grad(PrepareContext& c) {
+  const Shape& padded = c.input_shape(0);
+  const Shape& shape = c.output_shape(0);
+  if (shape == padded) return prepare_view(c);
+  if (shape.size() == 0) return {};
+  int first = 0;
+  int end = shape.rank();
+  while (shape[first] == padded[first]) ++first;
+  while (shape[end - 1] == padded[end - 1]) --end;
+  const int64_t blocks = shape.size(0, first);
+  return dispatch<float, double, int32_t, int64_t, Complex64, Complex128>(
+      c.output_dtype(0), [&]<class T>() -> Step {
+        return [=, axes = mirrored_stretches(c, shape), strides = shape.strides(),
+                from_size = padded.size() / blocks, size = shape.size() / blocks](const StepContext& s) {
+          s.parallel_for(blocks, Cost::per_item(static_cast<double>(from_size)),
+                         [&](int64_t begin, int64_t last) {
+                           for (int64_t i = begin; i < last; ++i) {
+                             std::fill_n(s.output<T>(0) + i * size, size, T());
+                             fold_stretches(std::span(axes).subspan(first, end - first), &strides[first],
+                                            s.input<T>(0) + i * from_size, s.output<T>(0) + i * size);
+                           }
+                         });
+        };
+      });
 }
 
 Step prepare_roll(PrepareContext& c) {
@@ -192,6 +242,7 @@ void add_rearrange_kernels(KernelTable& table) {
   table.add("BroadcastTo", prepare_broadcast_to);
   table.add({"Pad", "PadV2"}, prepare_pad);
   table.add("MirrorPad", prepare_mirror_pad);
+  table.add("MirrorPadGrad", widening<prepare_mirror_pad_grad>);
 }
 
 }  // namespace tensorrill

@@ -1,6 +1,8 @@
-// Kernels that take a box out of a tensor, or write one into a variable.
+// Kernels that take a box out of a tensor, or write one into zeros or a variable.
 
 #include "ops/slice.h"
+
+#include <algorithm>
 
 #include "device/kernel.h"
 #include "device/variable.h"
@@ -31,6 +33,28 @@ Step prepare_strided_slice(PrepareContext& c) {
   return prepare_copy(c, slice.counts, layout_of(slice, c.input_shape(0)));
 }
 
+Step prepare_strided_slice_grad(PrepareContext& c) {
+  constexpr int kPart = 4;
+  const Shape& whole = c.output_shape(0);
+  const ResolvedSlice slice =
+      resolve_strided_slice(whole, c.attrs(), &c.input_value(1), &c.input_value(2), c.input_value(3));
+  const Shape part(slice.counts);
+  if (part.size() > 0 && std::ranges::all_of(slice.steps, [](int64_t step) { return step == 1; })) {
+    SampleGrid window;
+    for (int axis = 0; axis < whole.rank(); ++axis) window.push_back({-slice.starts[axis], 1, whole[axis]});
+    Moves moves(c);
+    copy_window(moves, window, part, Moves::kZero, row_major(whole), kPart);
+    return moves.finish();
+  }
+  Step clear = prepare_copy(c, {whole.size()}, {.strides = {0}}, Moves::kZero);
+  if (part.size() == 0) return clear;
+  const StridedCopy box(c.output_dtype(0), slice.counts, row_major(part), layout_of(slice, whole));
+  return [clear = std::move(clear), box](const StepContext& s) {
+    clear(s);
+    box.copy(s.input(kPart), s.output(0));
+  };
+}
+
 // The slice is resolved in the step, since a variable's shape is certain only under its lock.
 Step prepare_slice_assign(PrepareContext& c) {
   const Shape& bounds = c.input_shape(1);
@@ -59,6 +83,7 @@ Step prepare_slice_assign(PrepareContext& c) {
 void add_slice_kernels(KernelTable& table) {
   table.add("Slice", prepare_slice);
   table.add("StridedSlice", prepare_strided_slice);
+  table.add("StridedSliceGrad", prepare_strided_slice_grad);
   table.add("ResourceStridedSliceAssign", prepare_slice_assign);
 }
 

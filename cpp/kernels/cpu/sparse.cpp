@@ -1,83 +1,22 @@
-// Kernels on sparse tensors. SparseTensorDenseAdd is among the scatters in segment.cpp.
+// Arithmetic on sparse tensors. SparseTensorDenseAdd is among the scatters in segment.cpp.
 
-#include <algorithm>
+#include "ops/sparse.h"
+
 #include <cmath>
 #include <numeric>
 
 #include "device/kernel.h"
 #include "kernels/cpu/indices.h"
+#include "kernels/cpu/sparse_entries.h"
 #include "kernels/cpu/strided_copy.h"
+#include "simd/sparse_routines.h"
 
 namespace tensorrill {
 namespace {
 
-using Coordinates = std::span<const int64_t>;
-
-// The int64 indices of a sparse tensor.
-struct Entries {
-  explicit Entries(const Tensor& indices)
-      : data(indices.data<int64_t>()), count(indices.shape()[0]), rank(indices.shape()[1]) {}
-
-  Coordinates operator[](int64_t i) const { return {data + i * rank, static_cast<size_t>(rank)}; }
-
-  std::vector<int64_t> row_major_order() const {
-    std::vector<int64_t> order(count);
-    std::iota(order.begin(), order.end(), 0);
-    const auto before = [&](int64_t a, int64_t b) {
-      const Coordinates first = (*this)[a];
-      const auto [left, right] = std::ranges::mismatch(first, (*this)[b]);
-      return left == first.end() ? a < b : *left < *right;
-    };
-    if (!std::ranges::is_sorted(order, before)) std::ranges::sort(order, before);
-    return order;
-  }
-
-  const int64_t* data;
-  int64_t count;
-  int64_t rank;
-};
-
-int64_t flat_position(Coordinates coordinates, const Shape& shape, int64_t entry) {
-  int64_t position = 0;
-  for (int axis = 0; axis < shape.rank(); ++axis) {
-    if (coordinates[axis] < 0 || coordinates[axis] >= shape[axis]) {
-      fail(Code::kInvalidArgument, "indices[{}] = [{}] is out of bounds: need 0 <= index < {}", entry,
-           join(coordinates, ","), shape);
-    }
-    position = position * shape[axis] + coordinates[axis];
-  }
-  return position;
-}
-
-Shape dense_shape(const Tensor& sizes) {
-  const std::vector<int64_t> dims = sizes.ints();
-  return Dims(dims.begin(), dims.end());
-}
-
-Step prepare_sparse_to_dense(PrepareContext& c) {
-  const Shape& shape = c.output_shape(0);
-  const DType dtype = c.output_dtype(0);
-  const int64_t count = c.input_shape(0).rank() > 0 ? c.input_shape(0)[0] : 1;
-  const bool has_one_value = c.input_shape(2).rank() == 0;
-  const bool validates = c.attr<bool>("validate_indices");
-  const RowGather element(dtype, 1);
-  request_index_scratch(c, 0);
-  return [=](const StepContext& s) {
-    if (shape.size() > 0) repeated(dtype, shape.size()).copy(s.input(3), s.output(0));
-    const Coordinates indices = read_indices(s, 0);
-    int64_t previous = -1;
-    for (int64_t i = 0; i < count; ++i) {
-      const Coordinates coordinates = indices.subspan(i * shape.rank(), shape.rank());
-      const int64_t position = flat_position(coordinates, shape, i);
-      if (validates && position <= previous) {
-        fail(Code::kInvalidArgument, "indices[{}] = [{}] is {}", i, join(coordinates, ","),
-             position == previous ? "repeated" : "out of order");
-      }
-      previous = position;
-      const int64_t value = has_one_value ? 0 : i;
-      element(s.input(2), &value, 1, s.output(0) + position * element.row_bytes());
-    }
-  };
+template <class Visitor>
+Step for_numbers(DType dtype, const Visitor& visit) {
+  return dispatch<float, double, int32_t, int64_t, Complex64, Complex128>(dtype, visit);
 }
 
 template <class T>
@@ -89,120 +28,171 @@ T conjugate_if(bool wanted, T value) {
   }
 }
 
-struct SparseProduct {
-  bool adjoint_a;
-  bool adjoint_b;
-  int64_t rows;
-  int64_t inner;
-  int64_t cols;
-
-  // Computes the rows in [begin, end), each from its entries in their given order.
-  template <class T>
-  void multiply(Coordinates indices, const T* values, const T* b, T* out, int64_t begin, int64_t end) const {
-    const int64_t width = cols;
-    std::fill(out + begin * width, out + end * width, T());
-    for (size_t i = 0; i < indices.size() / 2; ++i) {
-      const int64_t m = indices[2 * i + (adjoint_a ? 1 : 0)];
-      const int64_t k = indices[2 * i + (adjoint_a ? 0 : 1)];
-      if (m < begin || m >= end) continue;
-      const T value = conjugate_if(adjoint_a, values[i]);
-      T* row = out + m * width;
-      if (adjoint_b) {
-        for (int64_t n = 0; n < width; ++n) row[n] += value * conjugate_if(true, b[n * inner + k]);
-      } else {
-        for (int64_t n = 0; n < width; ++n) row[n] += value * b[k * width + n];
+template <class T>
+simd::SumWeightedRows<T> row_summer() {
+  if constexpr (std::is_same_v<T, float>) {
+    return simd::sparse_routines().sum_float_rows;
+  } else if constexpr (std::is_same_v<T, double>) {
+    return simd::sparse_routines().sum_double_rows;
+  } else {
+    return [](const T* matrix, int64_t width, const int64_t* rows, const T* weights, int64_t count, T* out) {
+      std::fill_n(out, width, T());
+      for (int64_t i = 0; i < count; ++i) {
+        for (int64_t n = 0; n < width; ++n) out[n] += weights[i] * matrix[rows[i] * width + n];
       }
-    }
+    };
   }
+}
+
+// Groups the sparse factor's entries by the row of the product that they add to. Then each row is summed in
+// registers, in the entries' given order, by whichever thread.
+class SparseProduct {
+ public:
+  explicit SparseProduct(PrepareContext& c)
+      : adjoint_a_(c.attr<bool>("adjoint_a")),
+        adjoint_b_(c.attr<bool>("adjoint_b")),
+        count_(c.input_shape(1).size()),
+        rows_(c.output_shape(0)[0]),
+        inner_(c.input_shape(3)[adjoint_b_ ? 1 : 0]),
+        cols_(c.output_shape(0)[1]),
+        a_(adjoint_a_ ? Shape{inner_, rows_} : Shape{rows_, inner_}) {
+    const DType dtype = c.output_dtype(0);
+    // With few entries, reading the dense factor's columns where they are costs less than transposing it.
+    if (adjoint_b_ && inner_ > 0 && cols_ > 0 && count_ >= inner_ / 4) {
+      transpose_.emplace(dtype, Dims{inner_, cols_}, BoxLayout{{1, inner_}}, BoxLayout{{cols_, 1}});
+    }
+    const auto element_bytes = static_cast<int64_t>(size_of(dtype));
+    values_offset_ = align_up(multiply_dims(add_dims(3 * count_ + 2, rows_), sizeof(int64_t)));
+    transposed_offset_ = values_offset_ + align_up(count_ * element_bytes);
+    c.request_scratch(transposed_offset_ + (transpose_ ? inner_ * cols_ * element_bytes : 0));
+    const double per_row = static_cast<double>(count_) / static_cast<double>(std::max<int64_t>(rows_, 1));
+    row_cost_ = Cost::per_item(20 + (per_row + 1) * (3 + static_cast<double>(cols_) / 6));
+    c.set_cost({row_cost_.cycles * static_cast<double>(rows_) + 8 * static_cast<double>(count_)});
+  }
+
+  template <class T>
+  void multiply(const StepContext& s, simd::SumWeightedRows<T> sum_rows) const {
+    const Coordinates indices = read_indices(s, 0);
+    int64_t* picks = s.scratch<int64_t>() + indices.size();
+    int64_t* starts = picks + count_;
+    auto* weights = reinterpret_cast<T*>(s.scratch() + values_offset_);
+    const int64_t row_axis = adjoint_a_ ? 1 : 0;
+    // Placing its entries moves each row's start on to the next row's, so the starts begin one place late.
+    count_rows(indices, starts);
+    for (int64_t i = 0; i < count_; ++i) {
+      const int64_t place = starts[indices[2 * i + row_axis] + 1]++;
+      picks[place] = indices[2 * i + 1 - row_axis];
+      weights[place] = conjugate_if(adjoint_a_, s.input<T>(1)[i]);
+    }
+    const T* b = transpose_ ? adjoint_of_b<T>(s) : s.input<T>(3);
+    s.parallel_for(rows_, row_cost_, [&](int64_t begin, int64_t end) {
+      for (int64_t row = begin; row < end; ++row) {
+        const int64_t first = starts[row];
+        T* out = s.output<T>(0) + row * cols_;
+        if (!adjoint_b_ || transpose_) {
+          sum_rows(b, cols_, picks + first, weights + first, starts[row + 1] - first, out);
+          continue;
+        }
+        for (int64_t n = 0; n < cols_; ++n) {
+          T sum = 0;
+          for (int64_t i = first; i < starts[row + 1]; ++i)
+            sum += weights[i] * conjugate_if(true, b[n * inner_ + picks[i]]);
+          out[n] = sum;
+        }
+      }
+    });
+  }
+
+ private:
+  // Checks the indices, and sets `starts[row + 1]` to the number of entries in earlier rows.
+  void count_rows(Coordinates indices, int64_t* starts) const {
+    std::fill_n(starts, rows_ + 2, 0);
+    for (int64_t i = 0; i < count_; ++i) {
+      const Coordinates entry = indices.subspan(2 * i, 2);
+      if (entry[0] < 0 || entry[0] >= a_[0] || entry[1] < 0 || entry[1] >= a_[1])
+        fail_out_of_bounds(entry, a_, i);
+      ++starts[entry[adjoint_a_ ? 1 : 0] + 2];
+    }
+    std::partial_sum(starts, starts + rows_ + 2, starts);
+  }
+
+  template <class T>
+  const T* adjoint_of_b(const StepContext& s) const {
+    std::byte* bytes = s.scratch() + transposed_offset_;
+    if (transpose_) transpose_->copy(s.input(3), bytes);
+    const std::span elements(reinterpret_cast<T*>(bytes), inner_ * cols_);
+    if constexpr (!std::is_arithmetic_v<T>) {
+      for (T& value : elements) value = std::conj(value);
+    }
+    return elements.data();
+  }
+
+  bool adjoint_a_;
+  bool adjoint_b_;
+  int64_t count_;
+  int64_t rows_;
+  int64_t inner_;
+  int64_t cols_;
+  Shape a_;
+  std::optional<StridedCopy> transpose_;
+  size_t values_offset_;
+  size_t transposed_offset_;
+  Cost row_cost_;
 };
 
 Step prepare_sparse_matmul(PrepareContext& c) {
-  const bool adjoint_b = c.attr<bool>("adjoint_b");
-  const SparseProduct product{c.attr<bool>("adjoint_a"), adjoint_b, c.output_shape(0)[0],
-                              c.input_shape(3)[adjoint_b ? 1 : 0], c.output_shape(0)[1]};
-  const Shape a = product.adjoint_a ? Shape{product.inner, product.rows} : Shape{product.rows, product.inner};
-  const double cycles =
-      static_cast<double>(c.input_shape(1).size()) * (4 + static_cast<double>(product.cols) / 2);
-  c.set_cost({cycles + static_cast<double>(c.output_shape(0).size())});
-  request_index_scratch(c, 0);
-  return dispatch<float, double, int32_t, int64_t, Complex64, Complex128>(
-      c.output_dtype(0), [&]<class T>() -> Step {
-        return [product, a, cycles](const StepContext& s) {
-          const Coordinates indices = read_indices(s, 0);
-          for (int64_t i = 0; i < std::ssize(indices) / 2; ++i)
-            flat_position(indices.subspan(2 * i, 2), a, i);
-          // Each band of rows scans every entry, so there are no more bands than threads.
-          const int64_t bands = s.threads();
-          const int64_t height = product.rows / bands + 1;
-          s.parallel_for(bands, Cost::per_item(cycles / static_cast<double>(bands)),
-                         [&](int64_t begin, int64_t end) {
-                           product.multiply(indices, s.input<T>(1), s.input<T>(3), s.output<T>(0),
-                                            std::min(begin * height, product.rows),
-                                            std::min(end * height, product.rows));
-                         });
-        };
-      });
+  return for_numbers(c.output_dtype(0), [&]<class T>() -> Step {
+    return [product = SparseProduct(c), sum_rows = row_summer<T>()](const StepContext& s) {
+      product.multiply<T>(s, sum_rows);
+    };
+  });
 }
 
-Step prepare_sparse_reorder(PrepareContext& c) {
-  const RowGather indices(DType::kInt64, c.input_shape(0)[1]);
-  const RowGather values(c.input_dtype(1), 1);
-  return [indices, values](const StepContext& s) {
-    const std::vector<int64_t> order = Entries(s.input_tensor(0)).row_major_order();
-    indices(s.input(0), order.data(), std::ssize(order), s.output(0));
-    values(s.input(1), order.data(), std::ssize(order), s.output(1));
-  };
-}
-
-Step prepare_sparse_reshape(PrepareContext& c) {
-  const Shape old_shape = dense_shape(c.input_value(1));
-  Shape shape = dense_shape(c.input_value(2));
-  if (auto* open = std::ranges::find(shape.dims(), kUnknown); open != shape.dims().end()) {
-    *open = 1;
-    *open = old_shape.size() / shape.size();
-  }
-  return [old_shape, shape](const StepContext& s) {
-    const Entries entries(s.input_tensor(0));
-    auto* out = s.output<int64_t>(0);
-    for (int64_t i = 0; i < entries.count; ++i, out += shape.rank()) {
-      int64_t position = flat_position(entries[i], old_shape, i);
-      for (int axis = shape.rank() - 1; axis >= 0; position /= shape[axis--])
-        out[axis] = position % shape[axis];
-    }
-    std::ranges::copy(shape.dims(), s.output<int64_t>(1));
-  };
-}
-
-// Merges two lists of entries that are in row-major order.
-template <class T>
-void add_sparse(const StepContext& s) {
+// Merges two lists of entries that are in row-major order. `combine` gets both values, with zero for an
+// absent one, and whether both are present. It returns the result's value, or nothing to leave the entry out.
+template <class T, class Combine>
+void merge_entries(const StepContext& s, const Combine& combine) {
   if (!s.input_tensor(2).has_same_contents(s.input_tensor(5))) {
     fail(Code::kInvalidArgument, "Operands' shapes do not match: {} and {}", dense_shape(s.input_tensor(2)),
          dense_shape(s.input_tensor(5)));
   }
   const Entries a(s.input_tensor(0));
   const Entries b(s.input_tensor(3));
-  const double threshold = s.input_tensor(6).as_double();
   Tensor indices(DType::kInt64, {a.count + b.count, a.rank});
   Tensor values(dtype_of<T>(), {a.count + b.count});
   int64_t count = 0;
   for (int64_t i = 0, j = 0; i < a.count || j < b.count;) {
     const bool has_both = i < a.count && j < b.count;
-    const bool takes_a = has_both ? !std::ranges::lexicographical_compare(b[j], a[i]) : i < a.count;
+    const bool takes_a = has_both ? !precedes(b[j], a[i]) : i < a.count;
     const bool takes_b = has_both ? !takes_a || std::ranges::equal(a[i], b[j]) : !takes_a;
     std::ranges::copy(takes_a ? a[i] : b[j], indices.data<int64_t>() + count * a.rank);
-    const T sum = (takes_a ? s.input<T>(1)[i++] : T()) + (takes_b ? s.input<T>(4)[j++] : T());
-    if (!takes_a || !takes_b || static_cast<double>(std::abs(sum)) >= threshold)
-      values.data<T>()[count++] = sum;
+    const T x = takes_a ? s.input<T>(1)[i++] : T();
+    const T y = takes_b ? s.input<T>(4)[j++] : T();
+    if (const std::optional<T> value = combine(x, y, takes_a && takes_b)) values.data<T>()[count++] = *value;
   }
   s.output_tensor(0) = indices.view({count, a.rank});
   s.output_tensor(1) = values.view({count});
-  std::copy_n(s.input<int64_t>(2), a.rank, s.output<int64_t>(2));
+}
+
+template <class T>
+void add_sparse(const StepContext& s) {
+  merge_entries<T>(s, [threshold = s.input_tensor(6).as_double()](T x, T y, bool both) {
+    return both && static_cast<double>(std::abs(x + y)) < threshold ? std::nullopt : std::optional<T>(x + y);
+  });
+  std::copy_n(s.input<int64_t>(2), s.input_tensor(2).size(), s.output<int64_t>(2));
 }
 
 Step prepare_sparse_add(PrepareContext& c) {
-  return dispatch<float, double, int32_t, int64_t, Complex64, Complex128>(
-      c.output_dtype(1), []<class T>() { return &add_sparse<T>; });
+  return for_numbers(c.output_dtype(1), []<class T>() -> Step { return &add_sparse<T>; });
+}
+
+Step prepare_sparse_extremum(PrepareContext& c) {
+  const bool wants_larger = c.op().name == "SparseSparseMaximum";
+  return dispatch<float, double, int32_t, int64_t>(c.output_dtype(1), [&]<class T>() -> Step {
+    return [wants_larger](const StepContext& s) {
+      merge_entries<T>(s, [&](T x, T y, bool) { return wants_larger ? std::max(x, y) : std::min(x, y); });
+    };
+  });
 }
 
 template <class T>
@@ -239,28 +229,120 @@ int64_t broadcast_position(Coordinates coordinates, const Shape& shape, int64_t 
 
 Step prepare_sparse_dense_cwise(PrepareContext& c) {
   const bool divides = c.op().name == "SparseDenseCwiseDiv";
-  return dispatch<float, double, int32_t, int64_t, Complex64, Complex128>(
-      c.output_dtype(0), [&]<class T>() -> Step {
-        return [divides, dense = c.input_shape(3)](const StepContext& s) {
-          const Entries entries(s.input_tensor(0));
-          for (int64_t i = 0; i < entries.count; ++i) {
-            const T other = s.input<T>(3)[broadcast_position(entries[i], dense, i)];
-            s.output<T>(0)[i] = divides ? s.input<T>(1)[i] / other : s.input<T>(1)[i] * other;
-          }
-        };
-      });
+  const bool adds = c.op().name == "SparseDenseCwiseAdd";
+  return for_numbers(c.output_dtype(0), [&]<class T>() -> Step {
+    return [divides, adds, dense = c.input_shape(3)](const StepContext& s) {
+      const Entries entries(s.input_tensor(0));
+      for (int64_t i = 0; i < entries.count; ++i) {
+        const T x = s.input<T>(1)[i];
+        const T y = s.input<T>(3)[broadcast_position(entries[i], dense, i)];
+        s.output<T>(0)[i] = divides ? x / y : adds ? x + y : x * y;
+      }
+    };
+  });
+}
+
+// Which element of a reduction's result each entry belongs to.
+class Groups {
+ public:
+  Groups(const StepContext& s, bool keeps_dims) {
+    const Entries entries(s.input_tensor(0));
+    const Shape whole = checked_dense_shape(s.input_tensor(2));
+    const Shape kept = sparse_reduced_shape(whole, s.input_tensor(3), /*keeps_dims=*/true);
+    shape_ = sparse_reduced_shape(whole, s.input_tensor(3), keeps_dims);
+    numbers_.resize(entries.count);
+    for (int64_t i = 0; i < entries.count; ++i) {
+      for (int axis = 0; axis < whole.rank(); ++axis) {
+        const int64_t at = entries[i][axis];
+        if (at < 0 || at >= whole[axis]) fail_out_of_bounds(entries[i], whole, i);
+        if (kept[axis] > 1) numbers_[i] = numbers_[i] * whole[axis] + at;
+      }
+    }
+  }
+
+  const Shape& shape() const { return shape_; }
+  const std::vector<int64_t>& numbers() const { return numbers_; }
+
+  // Writes a sparse result's indices and dense shape, and from now on numbers only the groups that have
+  // entries.
+  int64_t keep_occupied(const StepContext& s) {
+    std::vector<int64_t> occupied = numbers_;
+    std::ranges::sort(occupied);
+    occupied.erase(std::ranges::unique(occupied).begin(), occupied.end());
+    for (int64_t& number : numbers_) number = std::ranges::lower_bound(occupied, number) - occupied.begin();
+    auto* next = s.allocate_output<int64_t>(0, {std::ssize(occupied), shape_.rank()});
+    for (const int64_t position : occupied)
+      write_coordinates(position, shape_, std::exchange(next, next + shape_.rank()));
+    std::ranges::copy(shape_.dims(), s.allocate_output<int64_t>(2, {shape_.rank()}));
+    return std::ssize(occupied);
+  }
+
+ private:
+  Shape shape_;
+  std::vector<int64_t> numbers_;
+};
+
+// Absent entries take no part in a maximum, and a group without entries gives zero.
+template <class T>
+void reduce_groups(const std::vector<int64_t>& groups, bool takes_max, const T* values, T* out) {
+  if constexpr (std::is_arithmetic_v<T>) {
+    if (takes_max) {
+      for (size_t i = 0; i < groups.size(); ++i) out[groups[i]] = values[i];
+      for (size_t i = 0; i < groups.size(); ++i) out[groups[i]] = std::max(out[groups[i]], values[i]);
+      return;
+    }
+  }
+  for (size_t i = 0; i < groups.size(); ++i) out[groups[i]] += values[i];
+}
+
+Step prepare_sparse_reduce(PrepareContext& c) {
+  const bool takes_max = c.op().name.starts_with("SparseReduceMax");
+  const bool keeps_dims = c.attr<bool>("keep_dims");
+  const bool stays_sparse = c.num_outputs() > 1;
+  for (int i = 0; i < c.num_outputs(); ++i) c.provide_output(i);
+  return for_numbers(c.input_dtype(1), [&]<class T>() -> Step {
+    return [=](const StepContext& s) {
+      Groups groups(s, keeps_dims);
+      Tensor result =
+          Tensor::zeros(dtype_of<T>(), stays_sparse ? Shape{groups.keep_occupied(s)} : groups.shape());
+      reduce_groups(groups.numbers(), takes_max, s.input<T>(1), result.data<T>());
+      s.output_tensor(stays_sparse ? 1 : 0) = std::move(result);
+    };
+  });
+}
+
+// The default value gets the gradients of all entries that no input entry became.
+template <class T>
+void fill_empty_rows_grad(const StepContext& s) {
+  const int64_t count = s.input_tensor(1).size();
+  std::vector<bool> is_taken(count);
+  T* next = s.output<T>(0);
+  for (const int64_t place : read_indices_below(s, 0, count, "reverse_index_map")) {
+    *next++ = s.input<T>(1)[place];
+    is_taken[place] = true;
+  }
+  T rest = 0;
+  for (int64_t i = 0; i < count; ++i) rest += is_taken[i] ? T() : s.input<T>(1)[i];
+  *s.output<T>(1) = rest;
+}
+
+Step prepare_fill_empty_rows_grad(PrepareContext& c) {
+  request_index_scratch(c, 0);
+  return for_numbers(c.output_dtype(0), []<class T>() -> Step { return &fill_empty_rows_grad<T>; });
 }
 
 }  // namespace
 
 void add_sparse_kernels(KernelTable& table) {
-  table.add({"SparseDenseCwiseMul", "SparseDenseCwiseDiv"}, widening<prepare_sparse_dense_cwise>);
-  table.add("SparseToDense", prepare_sparse_to_dense);
   table.add("SparseTensorDenseMatMul", widening<prepare_sparse_matmul>);
-  table.add("SparseReorder", prepare_sparse_reorder);
-  table.add("SparseReshape", prepare_sparse_reshape);
   table.add("SparseAdd", widening<prepare_sparse_add>);
+  table.add({"SparseSparseMaximum", "SparseSparseMinimum"}, widening<prepare_sparse_extremum>);
   table.add("SparseSoftmax", widening<prepare_sparse_softmax>);
+  table.add({"SparseDenseCwiseAdd", "SparseDenseCwiseMul", "SparseDenseCwiseDiv"},
+            widening<prepare_sparse_dense_cwise>);
+  table.add({"SparseReduceSum", "SparseReduceMax", "SparseReduceSumSparse", "SparseReduceMaxSparse"},
+            widening<prepare_sparse_reduce>);
+  table.add("SparseFillEmptyRowsGrad", widening<prepare_fill_empty_rows_grad>);
 }
 
 }  // namespace tensorrill

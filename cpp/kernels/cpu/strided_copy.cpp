@@ -16,6 +16,9 @@ constexpr int64_t kMaxCellBytes = 64;  // Longer runs are left to memcpy.
 constexpr int64_t kTileBytes = 8192;
 constexpr int64_t kTransposedTileRows = 32;
 constexpr int64_t kShortLoop = 8;
+constexpr int64_t kCacheLine = 64;
+constexpr int64_t kRowsAhead = 4;
+constexpr int64_t kPrefetchedBytes = 512;
 constexpr int kMaxLoops = 66;  // All but two of them at least double the box's size.
 
 // The ways to move one cell.
@@ -117,7 +120,15 @@ void transpose_words(const std::byte* from, std::byte* to, Axis rows, Axis cols,
 
 template <class Cell>
 void gather_cells(const std::byte* from, const int64_t* rows, int64_t count, std::byte* to, int64_t width) {
-  for (int64_t i = 0; i < count; ++i) Cell::move(from + rows[i] * width, to + i * width, width);
+  for (int64_t i = 0; i < count; ++i) {
+    // The processor overlaps the cache misses of short rows by itself, but cannot see past a long one.
+    if (std::is_same_v<Cell, AnyBytes> && i + kRowsAhead < count) {
+      const std::byte* ahead = from + rows[i + kRowsAhead] * width;
+      for (int64_t at = 0; at < std::min(width, kPrefetchedBytes); at += kCacheLine)
+        __builtin_prefetch(ahead + at);
+    }
+    Cell::move(from + rows[i] * width, to + i * width, width);
+  }
 }
 
 Axis in_tiles(const Axis& axis, int64_t tile) {

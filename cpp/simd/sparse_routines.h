@@ -1,0 +1,24 @@
+// The inner loop of a product of a sparse matrix and a dense one.
+#pragma once
+
+#include <cstdint>
+
+#include "simd/isa.h"
+
+namespace tensorrill::simd {
+
+// `out` becomes the sum of `weights[i]` times row `rows[i]` of a matrix that is `width` wide.
+template <class T>
+using SumWeightedRows = void (*)(const T* matrix, int64_t width, const int64_t* rows, const T* weights,
+                                 int64_t count, T* out);
+
+struct SparseRoutines {
+  SumWeightedRows<float> sum_float_rows;
+  SumWeightedRows<double> sum_double_rows;
+};
+
+TENSORRILL_PER_ISA(extern const SparseRoutines kSparseRoutines)
+
+inline const SparseRoutines& sparse_routines() { return TENSORRILL_ACTIVE(kSparseRoutines); }
+
+}  // namespace tensorrill::simd
