@@ -27,6 +27,7 @@ _MODULES = (
     "nn.normalization",
     "nn.pooling",
     "nn.ranking",
+    "ops.array_gradients",
     "ops.array_ops",
     "ops.block_ops",
     "ops.broadcasting",

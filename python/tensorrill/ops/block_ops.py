@@ -10,9 +10,11 @@ from tensorrill.framework.apply import apply_op
 from tensorrill.framework.arguments import either
 from tensorrill.framework.convert import TensorLike, constant, constant_value, convert_to_tensor
 from tensorrill.framework.exports import export
+from tensorrill.framework.gradient_registry import Gradients, gradient_of
 from tensorrill.framework.scopes import name_scope
-from tensorrill.framework.tensor import Tensor
-from tensorrill.ops.array_ops import stack, zeros, zeros_like
+from tensorrill.framework.tensor import Operation, Tensor
+from tensorrill.ops.array_ops import concat, reshape, shape, size, stack, zeros, zeros_like
+from tensorrill.ops.array_ops import range as arange
 
 
 @export("depth_to_space", "nn.depth_to_space")
@@ -56,8 +58,8 @@ def space_to_batch(
     block_shape: int | None = None,
 ) -> Tensor:
     """`space_to_batch_nd` for images and square blocks."""
-    size = either("block_shape", block_shape, "block_size", block_size)
-    result = space_to_batch_nd(input, np.full(2, size, np.int64), paddings, name)
+    side = either("block_shape", block_shape, "block_size", block_size)
+    result = space_to_batch_nd(input, np.full(2, side, np.int64), paddings, name)
     result.set_shape(result.shape.with_rank(4))
     return result
 
@@ -71,10 +73,26 @@ def batch_to_space(
     block_shape: int | None = None,
 ) -> Tensor:
     """`batch_to_space_nd` for images and square blocks."""
-    size = either("block_shape", block_shape, "block_size", block_size)
-    result = batch_to_space_nd(input, np.full(2, size, np.int64), crops, name)
+    side = either("block_shape", block_shape, "block_size", block_size)
+    result = batch_to_space_nd(input, np.full(2, side, np.int64), crops, name)
     result.set_shape(result.shape.with_rank(4))
     return result
+
+
+def _differentiate_inverses(first: str, second: str, *attrs: str) -> None:
+    """Of two ops that undo each other's moves, each is the other's gradient."""
+
+    @gradient_of(first, second)
+    def move_back(op: Operation, grad: Tensor) -> Gradients:
+        settings = op.inputs[1:]
+        inverse = second if op.type == first else first
+        moved = apply_op(inverse, grad, *settings, **{key: op.get_attr(key) for key in attrs})
+        return [moved] + [None] * len(settings)
+
+
+_differentiate_inverses("DepthToSpace", "SpaceToDepth", "block_size", "data_format")
+_differentiate_inverses("SpaceToBatch", "BatchToSpace", "block_size")
+_differentiate_inverses("SpaceToBatchND", "BatchToSpaceND")
 
 
 @export("required_space_to_batch_paddings")
@@ -135,3 +153,15 @@ def extract_image_patches(
 ) -> Tensor:
     """The older spelling of `extract_patches`."""
     return extract_patches(images, either("sizes", sizes, "ksizes", ksizes), strides, rates, padding, name)
+
+
+@gradient_of("ExtractImagePatches")
+def _extract_image_patches_grad(op: Operation, grad: Tensor) -> Gradients:
+    """Patches of the pixels' numbers tell where each part of `grad` belongs. Padding gets -1: nowhere."""
+    sizes = shape(op.inputs[0])
+    count = apply_op("Prod", sizes[:3], 0)
+    numbers = reshape(arange(1, count + 1), concat([sizes[:3], [1]], 0))
+    window = (op.get_attr(key) for key in ("ksizes", "strides", "rates", "padding"))
+    sources = reshape(extract_patches(numbers, *window), [-1]) - 1
+    pixels = reshape(grad, [size(sources), sizes[3]])
+    return reshape(apply_op("UnsortedSegmentSum", pixels, sources, count), sizes)

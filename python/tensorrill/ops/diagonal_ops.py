@@ -8,9 +8,10 @@ from tensorrill.framework import dtypes
 from tensorrill.framework.apply import apply_op
 from tensorrill.framework.convert import TensorLike, constant_value, convert_to_tensor
 from tensorrill.framework.exports import export
+from tensorrill.framework.gradient_registry import Gradients, gradient_of
 from tensorrill.framework.scopes import name_scope
-from tensorrill.framework.tensor import Tensor
-from tensorrill.ops.array_ops import concat, ones, zeros
+from tensorrill.framework.tensor import Operation, Tensor
+from tensorrill.ops.array_ops import concat, ones, zeros, zeros_like
 
 
 def _require_defaults(function: str, **arguments: tuple[Any, int]) -> None:
@@ -29,6 +30,16 @@ def diag(diagonal: TensorLike, name: str | None = None) -> Tensor:
 def diag_part(input: TensorLike, name: str | None = None) -> Tensor:
     """Undoes `diag`."""
     return apply_op("DiagPart", input, name=name)
+
+
+@gradient_of("Diag")
+def _diag_grad(op: Operation, grad: Tensor) -> Gradients:
+    return diag_part(grad)
+
+
+@gradient_of("DiagPart")
+def _diag_part_grad(op: Operation, grad: Tensor) -> Gradients:
+    return diag(grad)
 
 
 @export("matrix_diag", "linalg.diag")
@@ -69,12 +80,33 @@ def matrix_set_diag(
     return apply_op("MatrixSetDiag", input, diagonal, name=name)
 
 
+@gradient_of("MatrixDiag")
+def _matrix_diag_grad(op: Operation, grad: Tensor) -> Gradients:
+    return matrix_diag_part(grad)
+
+
+@gradient_of("MatrixDiagPart")
+def _matrix_diag_part_grad(op: Operation, grad: Tensor) -> Gradients:
+    return matrix_set_diag(zeros_like(op.inputs[0]), grad)
+
+
+@gradient_of("MatrixSetDiag")
+def _matrix_set_diag_grad(op: Operation, grad: Tensor) -> Gradients:
+    return matrix_set_diag(grad, zeros_like(op.inputs[1])), matrix_diag_part(grad)
+
+
 @export("matrix_band_part", "linalg.band_part")
 def matrix_band_part(
     input: TensorLike, num_lower: TensorLike, num_upper: TensorLike, name: str | None = None
 ) -> Tensor:
     """Keeps that many diagonals below and above the main one, or all if negative, and zeroes the rest."""
     return apply_op("MatrixBandPart", input, num_lower, num_upper, name=name)
+
+
+@gradient_of("MatrixBandPart")
+def _matrix_band_part_grad(op: Operation, grad: Tensor) -> Gradients:
+    _, num_lower, num_upper = op.inputs
+    return matrix_band_part(grad, num_lower, num_upper), None, None
 
 
 @export("trace", "linalg.trace")

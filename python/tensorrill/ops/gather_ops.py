@@ -7,21 +7,33 @@ from tensorrill.framework import dtypes
 from tensorrill.framework.apply import apply_op
 from tensorrill.framework.convert import TensorLike, constant, constant_value, convert_to_tensor
 from tensorrill.framework.exports import export
+from tensorrill.framework.gradient_registry import (
+    Gradients,
+    gradient_of,
+    not_differentiable,
+    undefined_gradient,
+)
+from tensorrill.framework.indexed_slices import IndexedSlices
 from tensorrill.framework.scopes import name_scope
-from tensorrill.framework.tensor import Tensor
+from tensorrill.framework.tensor import Operation, Tensor
 from tensorrill.ops.array_ops import (
     as_type,
     broadcast_to,
     concat,
     expand_dims,
+    rank,
     reshape,
     shape,
+    size,
     squeeze,
     transpose,
 )
 from tensorrill.ops.array_ops import range as arange
 from tensorrill.ops.control_ops import checked
 from tensorrill.ops.reduction_ops import cumprod, reduce_all, reduce_prod
+
+not_differentiable("OneHot")
+undefined_gradient("Where", "Unique", "UniqueWithCounts", "ListDiff")
 
 
 class Unique(NamedTuple):
@@ -61,6 +73,42 @@ def gather(
     return apply_op("GatherV2", params, indices, axis, batch_dims=batch_dims, name=name)
 
 
+def _gathered_rows(grad: Tensor, indices: Tensor, sizes: Tensor) -> IndexedSlices:
+    if indices.shape.rank == 1:
+        return IndexedSlices(grad, indices, sizes)
+    count = [size(indices)]
+    return IndexedSlices(reshape(grad, concat([count, sizes[1:]], 0)), reshape(indices, count), sizes)
+
+
+def _add_back(grad: Tensor, indices: Tensor, sizes: Tensor, axis: Any, batch_dims: Any) -> Tensor:
+    """Sees `params` as `[batch, outer, length, inner]`, and sums with `length` ahead of `outer`."""
+    batch, outer, inner = (
+        reduce_prod(part) for part in (sizes[:batch_dims], sizes[:axis][batch_dims:], sizes[axis:][1:])
+    )
+    length, picks = sizes[axis], reduce_prod(shape(indices)[batch_dims:])
+    rows = reshape(indices, [batch, picks]) + expand_dims(as_type(arange(batch) * length, indices.dtype), 1)
+    swap = [0, 2, 1, 3]
+    grad = transpose(reshape(grad, [batch, outer, picks, inner]), swap)
+    sums = apply_op("UnsortedSegmentSum", grad, rows, batch * length)
+    return reshape(transpose(reshape(sums, [batch, length, outer, inner]), swap), sizes)
+
+
+@gradient_of("Gather", "GatherV2", "ResourceGather")
+def _gather_grad(op: Operation, grad: Tensor) -> Gradients:
+    params, indices, *rest = op.inputs
+    batch_dims = 0 if op.type == "Gather" else op.get_attr("batch_dims")
+    if batch_dims < 0:
+        batch_dims += rank(indices)
+    if op.type == "ResourceGather":
+        params = apply_op("ReadVariableOp", params, dtype=op.get_attr("dtype"))  # Only its shape is used.
+    axis = as_type(rest[0], dtypes.int32) if rest else batch_dims
+    if constant_value(axis) == 0:
+        result: Any = _gathered_rows(grad, indices, shape(params))
+    else:
+        result = _add_back(grad, indices, shape(params), axis, batch_dims)
+    return result, None, *(None for _ in rest)
+
+
 @export("batch_gather")
 def batch_gather(params: TensorLike, indices: TensorLike, name: str | None = None) -> Tensor:
     """Gathers along the last axis of `indices`, with all its other axes as the batch."""
@@ -93,6 +141,15 @@ def gather_nd(
             for axis in range(batch_dims)
         ]
         return apply_op("GatherNd", params, concat([*batch, indices], -1))
+
+
+@gradient_of("GatherNd")
+def _gather_nd_grad(op: Operation, grad: Tensor) -> Gradients:
+    params, indices = op.inputs
+    sizes = shape(params, out_type=indices.dtype.base_dtype)
+    if indices.shape.rank == 2 and indices.shape.as_list()[1] == 1:
+        return IndexedSlices(grad, squeeze(indices, 1), sizes), None
+    return scatter_nd(indices, grad, sizes), None
 
 
 @export("scatter_nd", "manip.scatter_nd")
@@ -270,6 +327,22 @@ def dynamic_stitch(
 ) -> Tensor:
     """Puts the slices of each `data[i]` in the rows `indices[i]`. Of two for one row, the later wins."""
     return apply_op("DynamicStitch", indices, data, name=name)
+
+
+@gradient_of("DynamicPartition")
+def _dynamic_partition_grad(op: Operation, *grads: Tensor) -> Gradients:
+    data, partitions = op.inputs
+    numbers = reshape(arange(size(partitions)), shape(partitions))
+    return reshape(
+        dynamic_stitch(dynamic_partition(numbers, partitions, len(grads)), grads), shape(data)
+    ), None
+
+
+@gradient_of("DynamicStitch", "ParallelDynamicStitch")
+def _dynamic_stitch_grad(op: Operation, grad: Tensor) -> Gradients:
+    """As in TensorFlow, a slice that a later one overwrote still gets its row's gradient."""
+    indices = op.inputs[: len(op.inputs) // 2]
+    return [None] * len(indices) + [gather(grad, rows) for rows in indices]
 
 
 @export("unravel_index")

@@ -11,10 +11,11 @@ from tensorrill.framework import dtypes
 from tensorrill.framework.apply import apply_op
 from tensorrill.framework.convert import TensorLike
 from tensorrill.framework.exports import export
+from tensorrill.framework.gradient_registry import Gradients, gradient_of
 from tensorrill.framework.scopes import name_scope
-from tensorrill.framework.tensor import Tensor, TensorHolder, overload
+from tensorrill.framework.tensor import Operation, Tensor, TensorHolder, overload
 from tensorrill.framework.tensor_shape import Dimension
-from tensorrill.ops.array_ops import as_type, ones_like, stack
+from tensorrill.ops.array_ops import as_type, ones_like, shape, stack
 from tensorrill.ops.gather_ops import boolean_mask
 from tensorrill.ops.state_ops import assign_slice
 
@@ -25,6 +26,13 @@ _MASKS = ("begin_mask", "end_mask", "ellipsis_mask", "new_axis_mask", "shrink_ax
 def slice(input_: TensorLike, begin: TensorLike, size: TensorLike, name: str | None = None) -> Tensor:
     """The box of shape `size` that starts at `begin`. A size of -1 reaches to the end."""
     return apply_op("Slice", input_, begin, size, name=name)
+
+
+@gradient_of("Slice")
+def _slice_grad(op: Operation, grad: Tensor) -> Gradients:
+    x, before, _ = op.inputs
+    whole, part = (shape(each, out_type=before.dtype.base_dtype) for each in (x, op.outputs[0]))
+    return apply_op("Pad", grad, stack([before, whole - part - before], 1)), None, None
 
 
 @export("strided_slice")
@@ -63,6 +71,22 @@ def _strided_slice(
 
         result.assign = assign
     return result
+
+
+def _masks_of(op: Operation) -> dict[str, Any]:
+    return {key: op.get_attr(key) for key in _MASKS}
+
+
+@gradient_of("StridedSlice")
+def _strided_slice_grad(op: Operation, grad: Tensor) -> Gradients:
+    x, *vectors = op.inputs
+    sizes = shape(x, out_type=vectors[0].dtype.base_dtype)
+    return apply_op("StridedSliceGrad", sizes, *vectors, grad, **_masks_of(op)), None, None, None
+
+
+@gradient_of("StridedSliceGrad")
+def _strided_slice_grad_grad(op: Operation, grad: Tensor) -> Gradients:
+    return None, None, None, None, apply_op("StridedSlice", grad, *op.inputs[1:4], **_masks_of(op))
 
 
 def _checked_index(index: Any) -> Any:

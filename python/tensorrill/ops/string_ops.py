@@ -8,10 +8,14 @@ from tensorrill.framework.apply import apply_op
 from tensorrill.framework.arguments import either
 from tensorrill.framework.convert import TensorLike, convert_to_tensor
 from tensorrill.framework.exports import export
+from tensorrill.framework.gradient_registry import not_differentiable, undefined_gradient
 from tensorrill.framework.scopes import name_scope
 from tensorrill.framework.sparse_tensor import SparseTensor
 from tensorrill.framework.tensor import Tensor
 from tensorrill.ops.array_ops import expand_dims
+
+not_differentiable("AsString", "StringToNumber", "StringJoin", "DecodeRaw", "StringSplit")
+undefined_gradient("StringSplitV2")
 
 
 @export("as_string", "strings.as_string", "dtypes.as_string")
