@@ -46,6 +46,19 @@ constexpr bool is_minus_one(T y) {
   return std::is_signed_v<T> && y == static_cast<T>(-1);
 }
 
+template <Number T>
+constexpr T conjugate(T x) {
+  if constexpr (Complex<T>) {
+    return std::conj(x);
+  } else {
+    return x;
+  }
+}
+
+// SELU's slopes just below zero and above it.
+inline constexpr double kSeluLeftSlope = 1.7580993408473768;
+inline constexpr double kSeluRightSlope = 1.0507009873554805;
+
 inline constexpr auto kAdd = []<Addable T>(const T& x, const T& y) { return x + y; };
 inline constexpr auto kSub = []<Number T>(T x, T y) { return x - y; };
 inline constexpr auto kMul = []<Number T>(T x, T y) { return x * y; };
@@ -81,6 +94,7 @@ inline constexpr auto kDivNoNan = []<Inexact T>(T x, T y) { return y == T{0} ? T
 inline constexpr auto kMulNoNan = []<Inexact T>(T x, T y) { return y == T{0} ? T{0} : x * y; };
 inline constexpr auto kXlogy = []<Inexact T>(T x, T y) { return x == T{0} ? T{0} : x * std::log(y); };
 inline constexpr auto kXdivy = []<Inexact T>(T x, T y) { return x == T{0} ? T{0} : x / y; };
+inline constexpr auto kNextAfter = []<Floating T>(T x, T y) { return std::nextafter(x, y); };
 inline constexpr auto kAtan2 = []<Floating T>(T y, T x) { return std::atan2(y, x); };
 
 // Kernels refuse a negative integer exponent.
@@ -95,13 +109,7 @@ inline constexpr auto kPow = []<Number T>(T x, T y) -> T {
     return std::pow(x, y);
   }
 };
-inline constexpr auto kSquaredDifference = []<Number T>(T x, T y) -> T {
-  if constexpr (Complex<T>) {
-    return std::conj(x - y) * (x - y);
-  } else {
-    return (x - y) * (x - y);
-  }
-};
+inline constexpr auto kSquaredDifference = []<Number T>(T x, T y) { return conjugate(x - y) * (x - y); };
 
 inline constexpr auto kIsNan = []<Floating T>(T x) { return std::isnan(x); };
 inline constexpr auto kIsInf = []<Floating T>(T x) { return std::abs(x) > std::numeric_limits<T>::max(); };
@@ -227,12 +235,39 @@ inline constexpr auto kLeakyRelu = []<Floating T>(T x, Parameter alpha) {
 };
 inline constexpr auto kElu = []<Floating T>(T x) { return x < 0 ? std::expm1(x) : x; };
 inline constexpr auto kSelu = []<Floating T>(T x) {
-  return kElu(x) * static_cast<T>(x < 0 ? 1.7580993408473768 : 1.0507009873554805);
+  return kElu(x) * static_cast<T>(x < 0 ? kSeluLeftSlope : kSeluRightSlope);
 };
 inline constexpr auto kSoftplus = []<Floating T>(T x) {
   return kRelu(x) + std::log1p(std::exp(-std::abs(x)));
 };
+inline constexpr auto kLogAddExp = []<Floating T>(T x, T y) {
+  const T greater = kMaximum(x, y);
+  return std::isinf(greater) ? greater : greater + std::log1p(std::exp(-std::abs(x - y)));
+};
 inline constexpr auto kSoftsign = []<Floating T>(T x) { return x / (std::abs(x) + 1); };
+
+// From a function's result `y` and the gradient `dy` with respect to it. The first three functions have a
+// pole, at which a gradient of zero stays zero.
+inline constexpr auto kReciprocalGrad = []<Inexact T>(T y, T dy) { return kMulNoNan(-conjugate(y * y), dy); };
+inline constexpr auto kSqrtGrad = []<Inexact T>(T y, T dy) { return kXdivy(T{0.5} * dy, conjugate(y)); };
+inline constexpr auto kRsqrtGrad = []<Inexact T>(T y, T dy) {
+  return dy == T{0} ? T{0} : T{-0.5} * dy * conjugate(y) * conjugate(y * y);
+};
+inline constexpr auto kTanhGrad = []<Inexact T>(T y, T dy) { return dy * conjugate(T{1} - y * y); };
+inline constexpr auto kSigmoidGrad = []<Inexact T>(T y, T dy) { return dy * conjugate((T{1} - y) * y); };
+
+// From the gradient `dy`, and the activation's argument `x` or its result `y`.
+inline constexpr auto kReluGrad = []<Real T>(T dy, T x) { return dy * (x > T{0} ? T{1} : T{0}); };
+inline constexpr auto kRelu6Grad = []<Real T>(T dy, T x) { return kReluGrad(dy, x < T{6} ? x : T{0}); };
+inline constexpr auto kLeakyReluGrad = []<Floating T>(T dy, T x, Parameter alpha) {
+  return x > 0 ? dy : dy * alpha.value;
+};
+inline constexpr auto kEluGrad = []<Floating T>(T dy, T y) { return y < 0 ? dy * (y + 1) : dy; };
+inline constexpr auto kSeluGrad = []<Floating T>(T dy, T y) {
+  return dy * static_cast<T>(y < 0 ? y + kSeluLeftSlope : kSeluRightSlope);
+};
+inline constexpr auto kSoftplusGrad = []<Floating T>(T dy, T x) { return dy * kSigmoid(x); };
+inline constexpr auto kSoftsignGrad = []<Floating T>(T dy, T x) { return dy / kSquare(std::abs(x) + 1); };
 
 inline constexpr auto kComplex = []<Floating T>(T real, T imag) { return std::complex<T>(real, imag); };
 inline constexpr auto kReal = []<Complex T>(T x) { return x.real(); };

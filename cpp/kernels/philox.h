@@ -20,6 +20,10 @@ class Philox {
 
   Philox skipped(uint64_t blocks) const { return {key_, stream_, position_ + blocks}; }
 
+  uint64_t key() const { return key_; }
+  uint64_t stream() const { return stream_; }
+  uint64_t position() const { return position_; }
+
   Block next_block() {
     Block block = {low(position_), high(position_), low(stream_), high(stream_)};
     ++position_;

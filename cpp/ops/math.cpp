@@ -27,8 +27,7 @@ void infer_accumulate(InferContext& c) {
 }
 
 void infer_bias_add(InferContext& c) {
-  const auto* layout = c.attrs().find<std::string>("data_format");
-  const bool channels_first = layout != nullptr && *layout == "NCHW";
+  const bool channels_first = c.attr_or<std::string>("data_format", "") == "NCHW";
   Shape shape = c.input_with_rank_at_least(0, 2);
   const Shape bias = c.input_with_rank(1, 1);
   if (!shape.has_rank()) return;
@@ -73,6 +72,18 @@ void infer_clip(InferContext& c) {
   infer_same_as_input(c);
 }
 
+// Each input is a scalar or has the output's shape.
+void infer_betainc(InferContext& c) {
+  std::optional<Shape> shape;
+  bool has_ranks = true;
+  for (int i = 0; i < c.num_inputs(); ++i) {
+    const Shape& input = c.input_shape(i);
+    if (input.rank() > 0) shape = merge(shape.value_or(input), input);
+    has_ranks &= input.has_rank();
+  }
+  if (shape || has_ranks) c.set_output(0, shape.value_or(Shape()));
+}
+
 // The ops between real and complex numbers keep the precision.
 void infer_complex_conversion(InferContext& c) {
   const DType from = c.input_dtype(0);
@@ -102,6 +113,8 @@ void infer_dequantize(InferContext& c) {
 }
 
 constexpr std::string_view kFloating = "T: floating";
+constexpr std::string_view kFloatOrDouble = "T: float32 | float64";
+constexpr std::string_view kLeaky = "alpha: float = 0.2; T: floating = float32";
 constexpr std::string_view kInexact = "T: floating | complex";
 constexpr std::string_view kInteger = "T: integer";
 constexpr std::string_view kReal = "T: real";
@@ -111,12 +124,12 @@ constexpr std::string_view kEquality =
     "T: number | quantized | string | bool; incompatible_shape_error: bool = true";
 constexpr std::string_view kComplexToReal = "T: complex = complex64; Tout: float32 | float64 = float32";
 
-constexpr OpDef elementwise(std::string_view signature, std::string_view attrs,
+constexpr OpDef elementwise(std::string_view signature, std::string_view attrs = {},
                             void (*infer)(InferContext&) = infer_broadcast) {
   return {.signature = signature, .attrs = attrs, .infer = infer, .flags = kElementwise};
 }
 
-// For ops that never take float32 to float32, and so are never fused.
+// For ops that the `_Fused` kernel has no instruction for.
 constexpr OpDef unfused(std::string_view signature, std::string_view attrs = {},
                         void (*infer)(InferContext&) = infer_broadcast) {
   return {.signature = signature, .attrs = attrs, .infer = infer};
@@ -187,34 +200,59 @@ constexpr OpDef kOps[] = {
     elementwise("Rint(x: T) -> (y: T)", kFloating),
     elementwise("Relu(features: T) -> (activations: T)", kReal),
     elementwise("Relu6(features: T) -> (activations: T)", kReal),
-    elementwise("LeakyRelu(features: T) -> (activations: T)", "alpha: float = 0.2; T: floating = float32"),
+    elementwise("LeakyRelu(features: T) -> (activations: T)", kLeaky),
     elementwise("Elu(features: T) -> (activations: T)", kFloating),
     elementwise("Selu(features: T) -> (activations: T)", kFloating),
     elementwise("Softplus(features: T) -> (activations: T)", kFloating),
     elementwise("Softsign(features: T) -> (activations: T)", kFloating),
 
-    unfused("Equal(x: T, y: T) -> (z: bool)", kEquality, infer_equality),
-    unfused("NotEqual(x: T, y: T) -> (z: bool)", kEquality, infer_equality),
-    unfused("Less(x: T, y: T) -> (z: bool)", kReal),
-    unfused("LessEqual(x: T, y: T) -> (z: bool)", kReal),
-    unfused("Greater(x: T, y: T) -> (z: bool)", kReal),
-    unfused("GreaterEqual(x: T, y: T) -> (z: bool)", kReal),
+    elementwise("ReciprocalGrad(y: T, dy: T) -> (z: T)", kInexact, infer_same_shapes),
+    elementwise("InvGrad(y: T, dy: T) -> (z: T)", kInexact, infer_same_shapes),
+    elementwise("SqrtGrad(y: T, dy: T) -> (z: T)", kInexact, infer_same_shapes),
+    elementwise("RsqrtGrad(y: T, dy: T) -> (z: T)", kInexact, infer_same_shapes),
+    elementwise("TanhGrad(y: T, dy: T) -> (z: T)", kInexact, infer_same_shapes),
+    elementwise("SigmoidGrad(y: T, dy: T) -> (z: T)", kInexact, infer_same_shapes),
+    elementwise("ReluGrad(gradients: T, features: T) -> (backprops: T)", kReal, infer_same_shapes),
+    elementwise("Relu6Grad(gradients: T, features: T) -> (backprops: T)", kReal, infer_same_shapes),
+    elementwise("LeakyReluGrad(gradients: T, features: T) -> (backprops: T)", kLeaky, infer_same_shapes),
+    elementwise("EluGrad(gradients: T, outputs: T) -> (backprops: T)", kFloating, infer_same_shapes),
+    elementwise("SeluGrad(gradients: T, outputs: T) -> (backprops: T)", kFloating, infer_same_shapes),
+    elementwise("SoftplusGrad(gradients: T, features: T) -> (backprops: T)", kFloating, infer_same_shapes),
+    elementwise("SoftsignGrad(gradients: T, features: T) -> (backprops: T)", kFloating, infer_same_shapes),
+
+    elementwise("BesselI0e(x: T) -> (y: T)", kFloating),
+    elementwise("BesselI1e(x: T) -> (y: T)", kFloating),
+    elementwise("Zeta(x: T, q: T) -> (z: T)", kFloatOrDouble),
+    elementwise("Polygamma(a: T, x: T) -> (z: T)", kFloatOrDouble),
+    elementwise("Igamma(a: T, x: T) -> (z: T)", kFloatOrDouble),
+    elementwise("Igammac(a: T, x: T) -> (z: T)", kFloatOrDouble),
+    elementwise("IgammaGradA(a: T, x: T) -> (z: T)", kFloatOrDouble),
+    elementwise("RandomGammaGrad(alpha: T, sample: T) -> (output: T)", kFloatOrDouble),
+    elementwise("NextAfter(x1: T, x2: T) -> (output: T)", "T: float32 | float64 = float32"),
+    unfused("Betainc(a: T, b: T, x: T) -> (z: T)", kFloatOrDouble, infer_betainc),
+
+    elementwise("Equal(x: T, y: T) -> (z: bool)", kEquality, infer_equality),
+    elementwise("NotEqual(x: T, y: T) -> (z: bool)", kEquality, infer_equality),
+    elementwise("Less(x: T, y: T) -> (z: bool)", kReal),
+    elementwise("LessEqual(x: T, y: T) -> (z: bool)", kReal),
+    elementwise("Greater(x: T, y: T) -> (z: bool)", kReal),
+    elementwise("GreaterEqual(x: T, y: T) -> (z: bool)", kReal),
     unfused("ApproximateEqual(x: T, y: T) -> (z: bool)", "T: real; tolerance: float = 0.00001",
             infer_same_shapes),
     unfused("IsNan(x: T) -> (y: bool)", kFloating),
     unfused("IsInf(x: T) -> (y: bool)", kFloating),
     unfused("IsFinite(x: T) -> (y: bool)", kFloating),
-    unfused("LogicalAnd(x: bool, y: bool) -> (z: bool)"),
-    unfused("LogicalOr(x: bool, y: bool) -> (z: bool)"),
-    unfused("LogicalNot(x: bool) -> (y: bool)"),
+    elementwise("LogicalAnd(x: bool, y: bool) -> (z: bool)"),
+    elementwise("LogicalOr(x: bool, y: bool) -> (z: bool)"),
+    elementwise("LogicalNot(x: bool) -> (y: bool)"),
     unfused("BitwiseAnd(x: T, y: T) -> (z: T)", kInteger),
     unfused("BitwiseOr(x: T, y: T) -> (z: T)", kInteger),
     unfused("BitwiseXor(x: T, y: T) -> (z: T)", kInteger),
     unfused("LeftShift(x: T, y: T) -> (z: T)", kInteger),
     unfused("RightShift(x: T, y: T) -> (z: T)", kInteger),
     unfused("Invert(x: T) -> (y: T)", kInteger),
-    unfused("Select(condition: bool, t: T, e: T) -> (output: T)", "T: type", infer_select),
-    unfused("SelectV2(condition: bool, t: T, e: T) -> (output: T)", "T: type"),
+    elementwise("Select(condition: bool, t: T, e: T) -> (output: T)", "T: type", infer_select),
+    elementwise("SelectV2(condition: bool, t: T, e: T) -> (output: T)", "T: type"),
 
     unfused("Complex(real: T, imag: T) -> (out: Tout)",
             "T: float32 | float64 = float32; Tout: complex = complex64", infer_complex_conversion),
@@ -224,9 +262,7 @@ constexpr OpDef kOps[] = {
     unfused("ComplexAbs(x: T) -> (y: Tout)", kComplexToReal, infer_complex_conversion),
     unfused("Conj(input: T) -> (output: T)", "T: complex = complex64"),
 
-    {.signature = "Cast(x: SrcT) -> (y: DstT)",
-     .attrs = "SrcT: type; DstT: type; Truncate: bool = false",
-     .infer = infer_cast},
+    elementwise("Cast(x: SrcT) -> (y: DstT)", "SrcT: type; DstT: type; Truncate: bool = false", infer_cast),
     {.signature = "CheckNumerics(tensor: T) -> (output: T)",
      .attrs = "T: floating; message: string",
      .infer = infer_same_as_input},

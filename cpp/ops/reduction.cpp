@@ -35,6 +35,12 @@ void infer_reduction(InferContext& c) {
   if (c.op().name == "Prod") trace_product(c);
 }
 
+void infer_bias_add_grad(InferContext& c) {
+  const Shape shape = c.input_with_rank_at_least(0, 2);
+  const int channel_axis = c.attr<std::string>("data_format") == "NCHW" ? 1 : shape.rank() - 1;
+  c.set_output(0, {shape.has_rank() ? shape[channel_axis] : kUnknown});
+}
+
 void infer_arg_extreme(InferContext& c) {
   Shape shape = c.input_shape(0);
   c.input_with_rank(1, 0);
@@ -84,10 +90,14 @@ constexpr OpDef kOps[] = {
     {"Min(input: T, reduction_indices: Tidx) -> (output: T)", kOfReals, infer_reduction},
     {"All(input: bool, reduction_indices: Tidx) -> (output: bool)", kOfBools, infer_reduction},
     {"Any(input: bool, reduction_indices: Tidx) -> (output: bool)", kOfBools, infer_reduction},
+    {"BiasAddGrad(out_backprop: T) -> (output: T)", "T: number; data_format: 'NHWC' | 'NCHW' = 'NHWC'",
+     infer_bias_add_grad},
     {"ArgMax(input: T, dimension: Tidx) -> (output: output_type)", kArgAttrs, infer_arg_extreme},
     {"ArgMin(input: T, dimension: Tidx) -> (output: output_type)", kArgAttrs, infer_arg_extreme},
     {"Cumsum(x: T, axis: Tidx) -> (out: T)", kScanAttrs, infer_scan},
     {"Cumprod(x: T, axis: Tidx) -> (out: T)", kScanAttrs, infer_scan},
+    {"CumulativeLogsumexp(x: T, axis: Tidx) -> (out: T)",
+     "exclusive: bool = false; reverse: bool = false; T: floating; Tidx: index = int32", infer_scan},
 };
 
 }  // namespace

@@ -67,6 +67,15 @@ void infer_sorted_segment(InferContext& c) {
   c.set_output(0, std::move(shape));
 }
 
+void infer_sparse_segment_grad(InferContext& c) {
+  Shape shape = c.input_with_rank_at_least(0, 1);
+  merge(c.input_with_rank(1, 1), c.input_with_rank(2, 1));
+  const int64_t rows = segment_count(c, 3);
+  if (!shape.has_rank()) return;
+  shape[0] = rows;
+  c.set_output(0, std::move(shape));
+}
+
 #define TENSORRILL_TENSOR_SCATTER(name)                                                           \
   {.signature = "TensorScatter" name "(tensor: T, indices: Tindices, updates: T) -> (output: T)", \
    .attrs = kScatterAttrs,                                                                        \
@@ -90,6 +99,11 @@ void infer_sorted_segment(InferContext& c) {
   TENSORRILL_SPARSE(name, types, "", ""),                                              \
       TENSORRILL_SPARSE(name "WithNumSegments", types, ", num_segments: Tnumsegments", \
                         "; Tnumsegments: index = int32")
+#define TENSORRILL_SPARSE_GRAD(name)                                                                         \
+  {.signature = "SparseSegment" name                                                                         \
+                "Grad(grad: T, indices: Tidx, segment_ids: Tsegmentids, output_dim0: int32) -> (output: T)", \
+   .attrs = "T: floating; Tidx: index = int32; Tsegmentids: index = int32",                                  \
+   .infer = infer_sparse_segment_grad}
 
 constexpr std::string_view kScatterAttrs =
     "T: type; Tindices: index; bad_indices_policy: '' | 'DEFAULT' | 'ERROR' = ''";
@@ -113,6 +127,8 @@ constexpr OpDef kOps[] = {
     TENSORRILL_BOTH_SPARSE("Sum", "real"),
     TENSORRILL_BOTH_SPARSE("Mean", "floating"),
     TENSORRILL_BOTH_SPARSE("SqrtN", "floating"),
+    TENSORRILL_SPARSE_GRAD("Mean"),
+    TENSORRILL_SPARSE_GRAD("SqrtN"),
 };
 
 #undef TENSORRILL_TENSOR_SCATTER
@@ -120,6 +136,7 @@ constexpr OpDef kOps[] = {
 #undef TENSORRILL_UNSORTED
 #undef TENSORRILL_SPARSE
 #undef TENSORRILL_BOTH_SPARSE
+#undef TENSORRILL_SPARSE_GRAD
 
 }  // namespace
 

@@ -13,17 +13,26 @@ constexpr int kSeveralGroups = -2;
 constexpr int64_t kLargeElements = 1 << 14;
 constexpr int kMaxLargeGroup = 48;
 
-bool is_fusable(const PlanGraph& graph, const PlanNode& node) {
-  if (node.role != Role::kCompute || !node.is_static || !node.op->has(kElementwise)) return false;
+bool broadcasts_like_numpy(const PlanGraph& graph, const PlanNode& node) {
+  if (node.is("Select"))
+    return graph.info(node.inputs[0]).shape.rank() != 1 || node.outputs[0].shape.rank() == 1;
+  if (const auto* is_strict = node.attrs->find<bool>("incompatible_shape_error")) return *is_strict;
   const auto* layout = node.attrs->find<std::string>("data_format");
-  const auto is_float = [&](Output input) { return graph.info(input).dtype == DType::kFloat32; };
-  return (layout == nullptr || *layout == "NHWC") && node.outputs[0].dtype == DType::kFloat32 &&
-         node.outputs[0].shape.size() > 0 && std::ranges::all_of(node.inputs, is_float);
+  return layout == nullptr || *layout == "NHWC";
 }
 
-// A group has one result, its last node: another node joins only if all its readers are in the group.
-// So fusing makes no cycle, and the group is dead exactly when its result would have been.
-// Returns the members of each group of two or more, in running order.
+bool is_fusable(const PlanGraph& graph, const PlanNode& node) {
+  if (node.role != Role::kCompute || !node.is_static || !node.op->has(kElementwise)) return false;
+  const auto fits = [](DType dtype) { return dtype == DType::kFloat32 || dtype == DType::kBool; };
+  const auto input_fits = [&](Output input) { return fits(graph.info(input).dtype); };
+  return fits(node.outputs[0].dtype) && node.outputs[0].shape.size() > 0 &&
+         (node.is("BroadcastTo") || std::ranges::all_of(node.inputs, input_fits)) &&
+         broadcasts_like_numpy(graph, node);
+}
+
+// A group has one result, its last node, which is float32: another node joins only if all its readers are in
+// the group. So fusing makes no cycle, and the group is dead exactly when its result would have been. Returns
+// the members of each group of two or more, in running order.
 std::vector<std::vector<int>> find_groups(const PlanGraph& graph) {
   const Uses uses(graph);
   std::vector<int> readers_group(graph.size(), kNoGroup);
@@ -38,12 +47,13 @@ std::vector<std::vector<int>> find_groups(const PlanGraph& graph) {
         return !uses.is_held[n] && node.device == last.device && shape == last.outputs[0].shape &&
                (shape.size() < kLargeElements || members.size() < kMaxLargeGroup);
       };
-      group = readers_group[n];
-      if (group < 0 || !joins(groups[group])) {
+      if (readers_group[n] >= 0 && joins(groups[readers_group[n]])) {
+        group = readers_group[n];
+        groups[group].push_back(n);
+      } else if (node.outputs[0].dtype == DType::kFloat32) {
         group = static_cast<int>(groups.size());
-        groups.emplace_back();
+        groups.push_back({n});
       }
-      groups[group].push_back(n);
     }
     for (const Output input : node.inputs) {
       int& seen = readers_group[input.node];

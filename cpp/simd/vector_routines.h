@@ -9,10 +9,12 @@
 namespace tensorrill::simd {
 
 // Element-wise float32 work is a program for a machine with one register, the accumulator, which holds a
-// block of elements. Intermediate results of a chain thus never reach memory.
+// block of elements. Intermediate results of a chain thus never reach memory. A truth value is a mask:
+// an element whose bits are all set or all clear.
 enum class Opcode : uint8_t {
   // These replace the accumulator `a` with a function of it and the operand `b`.
   kLoad,
+  kLoadBools,  // The operand is bytes, which become masks.
   kAdd,
   kSubtract,
   kSubtractFrom,  // b - a
@@ -21,11 +23,19 @@ enum class Opcode : uint8_t {
   kDivideInto,  // b / a
   kMaximum,     // NaN if either is; likewise kMinimum.
   kMinimum,
+  kLess,
+  kLessEqual,
+  kGreater,
+  kGreaterEqual,
+  kEqual,
+  kAnd,  // Bit by bit; likewise kOr and kNot.
+  kOr,
   kLeakyRelu,  // With slope b.
   kCall,       // calls[call](a, b), for functions that have no opcode.
   // Writes the accumulator to the temporary at `offset`.
   kStore,
   // These have no operand.
+  kNot,
   kNegate,
   kAbs,
   kSquare,

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "kernels/cpu/special_functions.h"
 #include "kernels/functors.h"
 
 namespace tensorrill {
@@ -66,6 +67,11 @@ struct Entry {
 constexpr double kCheap = 1;
 constexpr double kDivision = 6;
 constexpr double kLibraryCall = 25;
+constexpr double kSeries = 400;
+
+template <auto kFunction>
+constexpr auto kInDouble =
+    []<Floating T>(T x, std::same_as<T> auto... rest) { return static_cast<T>(kFunction(x, rest...)); };
 
 template <class Functor>
 constexpr Entry unary(std::string_view op, Functor, double cycles = kCheap) {
@@ -75,6 +81,11 @@ constexpr Entry unary(std::string_view op, Functor, double cycles = kCheap) {
 template <Refuses kRefuses = Refuses::kNothing, class Functor>
 constexpr Entry binary(std::string_view op, Functor, double cycles = kCheap) {
   return {op, loop_for<Functor, kRefuses, 0, 1>, cycles};
+}
+
+template <class Functor>
+constexpr Entry ternary(std::string_view op, Functor, double cycles = kCheap) {
+  return {op, loop_for<Functor, Refuses::kNothing, 0, 1, 2>, cycles};
 }
 
 constexpr Entry kEntries[] = {
@@ -115,7 +126,28 @@ constexpr Entry kEntries[] = {
     binary("Xdivy", kXdivy, kDivision),
     binary("Xlogy", kXlogy, kLibraryCall),
     binary("Atan2", kAtan2, kLibraryCall),
-    {"ClipByValue", loop_for<decltype(kClip), Refuses::kNothing, 0, 1, 2>, kCheap},
+    binary("NextAfter", kNextAfter, kLibraryCall),
+    binary("ReciprocalGrad", kReciprocalGrad),
+    binary("InvGrad", kReciprocalGrad),
+    binary("SqrtGrad", kSqrtGrad, kDivision),
+    binary("RsqrtGrad", kRsqrtGrad),
+    binary("TanhGrad", kTanhGrad),
+    binary("SigmoidGrad", kSigmoidGrad),
+    binary("ReluGrad", kReluGrad),
+    binary("Relu6Grad", kRelu6Grad),
+    binary("LeakyReluGrad", kLeakyReluGrad),
+    binary("EluGrad", kEluGrad),
+    binary("SeluGrad", kSeluGrad),
+    binary("SoftplusGrad", kSoftplusGrad, kLibraryCall),
+    binary("SoftsignGrad", kSoftsignGrad, kDivision),
+    binary("Zeta", kInDouble<special::zeta>, kSeries),
+    binary("Polygamma", kInDouble<special::polygamma>, kSeries),
+    binary("Igamma", kInDouble<special::igamma>, kSeries),
+    binary("Igammac", kInDouble<special::igammac>, kSeries),
+    binary("IgammaGradA", kInDouble<special::igamma_by_a>, kSeries),
+    binary("RandomGammaGrad", kInDouble<special::gamma_sample_by_alpha>, kSeries),
+    ternary("Betainc", kInDouble<special::betainc>, kSeries),
+    ternary("ClipByValue", kClip),
     unary("Neg", kNeg),
     unary("Abs", kAbs),
     unary("Sign", kSign),
@@ -160,6 +192,8 @@ constexpr Entry kEntries[] = {
     unary("Erfc", kErfc, kLibraryCall),
     unary("Lgamma", kLgamma, kLibraryCall),
     unary("Digamma", kDigamma, kLibraryCall),
+    unary("BesselI0e", kInDouble<special::bessel_i0e>, kSeries),
+    unary("BesselI1e", kInDouble<special::bessel_i1e>, kSeries),
     unary("Sigmoid", kSigmoid, kLibraryCall),
     unary("Elu", kElu, kLibraryCall),
     unary("Selu", kSelu, kLibraryCall),

@@ -1,4 +1,4 @@
-// Element-wise kernels. From float32 to float32, one op or many, they are programs for the vector routines;
+// Element-wise kernels. With a float32 result, one op or many, they are programs for the vector routines;
 // otherwise they are a functor's loop.
 
 #include <algorithm>
@@ -75,7 +75,9 @@ Step prepare_program(PrepareContext& c, std::span<const Instruction> instruction
   const Sources sources(c);
   for (const Tiling::Source& source : sources.all()) {
     VectorInput& input = inputs[source.input];
-    const Tensor* constant = c.constant(source.input);
+    if (is_integer(c.input_dtype(source.input))) continue;  // BroadcastTo's shape.
+    input.is_bool = c.input_dtype(source.input) == DType::kBool;
+    const Tensor* constant = input.is_bool ? nullptr : c.constant(source.input);
     if (constant != nullptr && constant->size() == 1) {
       input.constant = *constant->data<float>();
     } else if (constant != nullptr && constant->size() == size && size <= simd::kMaxBlock) {
@@ -120,6 +122,12 @@ Step prepare_program(PrepareContext& c, std::span<const Instruction> instruction
 
 Step prepare_fused(PrepareContext& c) { return prepare_program(c, c.instructions()); }
 
+Step prepare_instruction(PrepareContext& c) {
+  Instruction only = {&c.op(), {std::shared_ptr<const Attrs>(), &c.attrs()}, {}};
+  for (int i = 0; i < c.num_inputs(); ++i) only.operands.push_back(i);
+  return prepare_program(c, {&only, 1});
+}
+
 // `apply(tile, out)` computes one tile.
 template <class Apply>
 Step prepare_tiles(PrepareContext& c, double arithmetic_cycles, Apply apply) {
@@ -150,17 +158,13 @@ float parameter_of(const PrepareContext& c) {
 }
 
 Step prepare_elementwise(PrepareContext& c) {
-  if (c.input_dtype(0) != DType::kFloat32 || c.output_dtype(0) != DType::kFloat32) {
-    return prepare_loop(c, element_function(c.op().name, c.input_dtype(0)), parameter_of(c));
-  }
-  Instruction only = {&c.op(), {std::shared_ptr<const Attrs>(), &c.attrs()}, {}};
-  for (int i = 0; i < c.num_inputs(); ++i) only.operands.push_back(i);
-  return prepare_program(c, {&only, 1});
+  if (c.op().has(kElementwise) && c.output_dtype(0) == DType::kFloat32) return prepare_instruction(c);
+  return prepare_loop(c, element_function(c.op().name, c.input_dtype(0)), parameter_of(c));
 }
 
 Step prepare_add_n(PrepareContext& c) {
   if (c.num_inputs() == 1) return prepare_view(c);
-  if (c.input_dtype(0) == DType::kFloat32) return prepare_elementwise(c);
+  if (c.input_dtype(0) == DType::kFloat32) return prepare_instruction(c);
   const ElementFunction add = element_function("Add", c.input_dtype(0));
   return prepare_tiles(c, add.cycles * c.num_inputs(),
                        [add, count = c.num_inputs()](const Tile& tile, void* out) {
@@ -202,7 +206,10 @@ simd::ElementLoop select_loop(DType dtype) {
   }
 }
 
-Step prepare_select(PrepareContext& c) { return prepare_loop(c, {select_loop(c.output_dtype(0)), 0.5}); }
+Step prepare_select(PrepareContext& c) {
+  if (c.output_dtype(0) == DType::kFloat32) return prepare_instruction(c);
+  return prepare_loop(c, {select_loop(c.output_dtype(0)), 0.5});
+}
 
 }  // namespace
 

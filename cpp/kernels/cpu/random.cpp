@@ -6,7 +6,9 @@
 #include <random>
 
 #include "device/kernel.h"
+#include "kernels/distributions.h"
 #include "kernels/philox.h"
+#include "simd/random_routines.h"
 
 namespace tensorrill {
 namespace {
@@ -32,9 +34,31 @@ class RandomState : public Resource {
   std::atomic<uint64_t> position_{0};
 };
 
-RandomState* state_of(const PrepareContext& c) {
-  return &c.state<RandomState>(c.attr<int64_t>("seed"), c.attr<int64_t>("seed2"));
-}
+// Where a node's runs get their words: from its state, or from the seed that a stateless op has as an input.
+class Stream {
+ public:
+  explicit Stream(const PrepareContext& c) {
+    if (c.op().has(kStateful)) {
+      state_ = &c.state<RandomState>(c.attr<int64_t>("seed"), c.attr<int64_t>("seed2"));
+    } else {
+      seed_input_ =
+          static_cast<int>(std::ranges::find(c.op().inputs, "seed", &ArgDef::name) - c.op().inputs.begin());
+    }
+  }
+
+  Philox reserve(const StepContext& s, uint64_t blocks) const {
+    if (state_ != nullptr) return state_->reserve(blocks);
+    constexpr uint64_t kScramblingKey = 0x02461e293ec8f720;
+    int64_t seed[2];
+    convert(s.input_tensor(seed_input_).dtype(), s.input(seed_input_), DType::kInt64, seed, 2);
+    const Philox::Block mixed = Philox(kScramblingKey, seed[1], seed[0]).next_block();
+    return {uint64_t{mixed[1]} << 32 | mixed[0], uint64_t{mixed[3]} << 32 | mixed[2], 0};
+  }
+
+ private:
+  RandomState* state_ = nullptr;
+  int seed_input_ = -1;
+};
 
 // Elements are drawn in groups as large as one block of words.
 template <class T>
@@ -42,12 +66,12 @@ constexpr int64_t kGroupSize = sizeof(Philox::Block) / sizeof(T);
 
 // `draw(philox, out)` makes a group of T, and groups start `blocks_per_group` apart in the stream.
 template <class T, class Draw>
-void fill_output(const StepContext& s, RandomState& state, uint64_t blocks_per_group, double cycles_per_group,
-                 Draw draw) {
+void fill_output(const StepContext& s, const Stream& stream, uint64_t blocks_per_group,
+                 double cycles_per_group, Draw draw) {
   constexpr int64_t kBatch = 256;  // Groups that are converted to the output's dtype at once.
   const DType dtype = s.output_tensor(0).dtype();
   const int64_t size = s.output_tensor(0).size();
-  const Philox start = state.reserve(size * kBlocksPerElement);
+  const Philox start = stream.reserve(s, size * kBlocksPerElement);
   const int64_t groups = (size + kGroupSize<T> - 1) / kGroupSize<T>;
   s.parallel_for(groups, Cost::per_item(cycles_per_group), [&](int64_t begin, int64_t end) {
     T values[kBatch * kGroupSize<T>];
@@ -68,27 +92,46 @@ constexpr double kNormalCycles = 150;
 template <class T, class Draw>
 Step prepare_fill(PrepareContext& c, uint64_t blocks_per_group, double cycles_per_group, Draw draw) {
   c.set_cost({cycles_per_group * static_cast<double>(c.output_shape(0).size()) / kGroupSize<T>});
-  return [=, state = state_of(c)](const StepContext& s) {
-    fill_output<T>(s, *state, blocks_per_group, cycles_per_group, draw);
+  return [=, stream = Stream(c)](const StepContext& s) {
+    fill_output<T>(s, stream, blocks_per_group, cycles_per_group, draw);
+  };
+}
+
+Step prepare_floats(PrepareContext& c, decltype(simd::RandomRoutines::uniform) fill,
+                    double cycles_per_element) {
+  const int64_t size = c.output_shape(0).size();
+  c.set_cost({100 + cycles_per_element * static_cast<double>(size)});
+  return [=, stream = Stream(c)](const StepContext& s) {
+    constexpr int64_t kChunk = 1024;
+    const Philox start = stream.reserve(s, size * kBlocksPerElement);
+    s.parallel_for((size + kChunk - 1) / kChunk, Cost::per_item(cycles_per_element * kChunk),
+                   [&](int64_t begin, int64_t end) {
+                     const int64_t first = begin * kChunk;
+                     fill({start.key(), start.stream(), start.position() + first / kGroupSize<float>},
+                          s.output<float>(0) + first, std::min(end * kChunk, size) - first);
+                   });
   };
 }
 
 Step prepare_uniform(PrepareContext& c) {
   const DType dtype = c.output_dtype(0);
+  if (dtype == DType::kFloat32) return prepare_floats(c, simd::random_routines().uniform, 1.5);
   if (dtype == DType::kFloat64) {
     return prepare_fill<double>(c, 1, kUniformCycles, [](Philox philox, double* out) {
       RandomWords words(philox);
       for (int i = 0; i < kGroupSize<double>; ++i) out[i] = uniform<double>(words);
     });
   }
-  const int bits = dtype == DType::kFloat32 ? 23 : (dtype == DType::kFloat16 ? 10 : 7);
+  const int bits = dtype == DType::kFloat16 ? 10 : 7;
   return prepare_fill<float>(c, 1, kUniformCycles, [bits](Philox philox, float* out) {
     for (const uint32_t word : philox.next_block()) *out++ = uniform_float(word, bits);
   });
 }
 
 Step prepare_normal(PrepareContext& c) {
-  const bool is_truncated = c.op().name == "TruncatedNormal";
+  const bool is_truncated = c.op().name.ends_with("TruncatedNormal");
+  if (!is_truncated && c.output_dtype(0) == DType::kFloat32)
+    return prepare_floats(c, simd::random_routines().normal, 4);
   return dispatch<float, double>(widened(c.output_dtype(0)), [&]<class T>() {
     const T limit = is_truncated ? 2 : std::numeric_limits<T>::infinity();
     // Rejected draws use up words, so a truncated group has room for many.
@@ -108,13 +151,13 @@ Step prepare_uniform_int(PrepareContext& c) {
   if (c.output_shape(0).size() == 0) return {};
   c.set_cost({kUniformCycles * static_cast<double>(c.output_shape(0).size())});
   return dispatch<int32_t, int64_t>(c.output_dtype(0), [&]<class T>() -> Step {
-    return [state = state_of(c)](const StepContext& s) {
+    return [stream = Stream(c)](const StepContext& s) {
       using Unsigned = std::make_unsigned_t<T>;
-      const T low = *s.input<T>(1);
-      const T high = *s.input<T>(2);
+      const T low = *s.input<T>(s.num_inputs() - 2);
+      const T high = *s.input<T>(s.num_inputs() - 1);
       if (low >= high) fail(Code::kInvalidArgument, "Need minval < maxval, got {} >= {}", low, high);
       const Unsigned range = static_cast<Unsigned>(high) - static_cast<Unsigned>(low);
-      fill_output<T>(s, *state, 1, 2 * kUniformCycles, [=](Philox philox, T* out) {
+      fill_output<T>(s, stream, 1, 2 * kUniformCycles, [=](Philox philox, T* out) {
         RandomWords words(philox);
         for (int i = 0; i < kGroupSize<T>; ++i) {
           Unsigned bits = words.next();
@@ -132,10 +175,10 @@ Step prepare_shuffle(PrepareContext& c) {
   const int64_t rows = shape[0];
   const int64_t columns = shape.size() / rows;
   c.request_scratch(rows * sizeof(int64_t));
-  return [=, dtype = c.input_dtype(0), state = state_of(c)](const StepContext& s) {
+  return [=, dtype = c.input_dtype(0), stream = Stream(c)](const StepContext& s) {
     auto* order = s.scratch<int64_t>();
     std::iota(order, order + rows, int64_t{0});
-    RandomWords words(state->reserve((rows + 2) / 4));
+    RandomWords words(stream.reserve(s, (rows + 2) / 4));
     for (int64_t i = 0; i + 1 < rows; ++i) std::swap(order[i], order[i + words.next() % (rows - i)]);
     const size_t row_bytes = columns * size_of(dtype);
     s.parallel_for(
@@ -168,8 +211,8 @@ Step prepare_multinomial(PrepareContext& c) {
   const Cost cost = Cost::per_item(static_cast<double>(25 * classes + 50 * samples));
   c.set_cost({cost.cycles * static_cast<double>(rows)});
   return dispatch<int32_t, int64_t>(c.output_dtype(0), [&]<class Index>() -> Step {
-    return [=, state = state_of(c)](const StepContext& s) {
-      const Philox start = state->reserve(reserved);
+    return [=, stream = Stream(c)](const StepContext& s) {
+      const Philox start = stream.reserve(s, reserved);
       s.parallel_for(rows, cost, [&](int64_t begin, int64_t end) {
         const std::span totals(reinterpret_cast<double*>(thread_scratch(classes * sizeof(double))), classes);
         RandomWords words(start.skipped(begin * samples / 2));  // Each sample takes half a block.
@@ -188,14 +231,48 @@ Step prepare_multinomial(PrepareContext& c) {
   });
 }
 
+// `draw(philox, parameter)` makes one element. In the stream, all draws for one parameter come in a row.
+template <class T>
+Step prepare_parameterized(PrepareContext& c, T (*draw)(Philox, T)) {
+  const int64_t size = c.output_shape(0).size();
+  if (size == 0) return {};
+  const int64_t parameters = c.input_shape(1).size();
+  constexpr Cost kCost = Cost::per_item(300);
+  c.set_cost({kCost.cycles * static_cast<double>(size)});
+  return [=, from = c.input_dtype(1), to = c.output_dtype(0), stream = Stream(c)](const StepContext& s) {
+    const Philox start = stream.reserve(s, size * kBlocksPerElement);
+    s.parallel_for(size, kCost, [&](int64_t begin, int64_t end) {
+      for (int64_t i = begin; i < end; ++i) {
+        const int64_t which = i % parameters;
+        const int64_t turn = which * (size / parameters) + i / parameters;
+        T parameter;
+        convert(from, s.input(1) + which * size_of(from), dtype_of<T>(), &parameter, 1);
+        const T value = draw(start.skipped(turn * kBlocksPerElement), parameter);
+        convert(dtype_of<T>(), &value, to, s.output(0) + i * size_of(to), 1);
+      }
+    });
+  };
+}
+
+Step prepare_gamma(PrepareContext& c) { return prepare_parameterized(c, draw_gamma); }
+
+Step prepare_poisson(PrepareContext& c) {
+  const bool is_single = widened(c.input_dtype(1)) == DType::kFloat32;
+  return is_single ? prepare_parameterized(c, draw_poisson<float>)
+                   : prepare_parameterized(c, draw_poisson<double>);
+}
+
 }  // namespace
 
 void add_random_kernels(KernelTable& table) {
-  table.add("RandomUniform", prepare_uniform);
-  table.add("RandomUniformInt", prepare_uniform_int);
-  table.add({"RandomStandardNormal", "TruncatedNormal"}, prepare_normal);
+  table.add({"RandomUniform", "StatelessRandomUniform"}, prepare_uniform);
+  table.add({"RandomUniformInt", "StatelessRandomUniformInt"}, prepare_uniform_int);
+  table.add({"RandomStandardNormal", "TruncatedNormal", "StatelessRandomNormal", "StatelessTruncatedNormal"},
+            prepare_normal);
   table.add("RandomShuffle", prepare_shuffle);
-  table.add("Multinomial", prepare_multinomial);
+  table.add({"Multinomial", "StatelessMultinomial"}, prepare_multinomial);
+  table.add("RandomGamma", prepare_gamma);
+  table.add("RandomPoissonV2", prepare_poisson);
 }
 
 }  // namespace tensorrill

@@ -89,10 +89,21 @@ struct MergedAxes {
   SmallVector<int, 4> reduced;  // Each is longer than 1.
 };
 
+SmallVector<bool, 8> reduced_axes(const PrepareContext& c) {
+  const int rank = c.input_shape(0).rank();
+  SmallVector<bool, 8> is_reduced(rank);
+  if (c.op().name == "BiasAddGrad") {
+    std::ranges::fill(is_reduced, true);
+    is_reduced[c.attr<std::string>("data_format") == "NCHW" ? 1 : rank - 1] = false;
+  } else {
+    for (const int64_t axis : c.input_value(1).ints()) is_reduced[normalize_axis(axis, rank)] = true;
+  }
+  return is_reduced;
+}
+
 MergedAxes merge_axes(const PrepareContext& c) {
   const Shape& input = c.input_shape(0);
-  SmallVector<bool, 8> is_reduced(input.rank());
-  for (const int64_t axis : c.input_value(1).ints()) is_reduced[normalize_axis(axis, input.rank())] = true;
+  const SmallVector<bool, 8> is_reduced = reduced_axes(c);
   MergedAxes merged;
   Dims& dims = merged.shape.dims();
   for (int axis = 0; axis < input.rank(); ++axis) {
@@ -308,41 +319,56 @@ void scan_columns(const T* in, int64_t rows, int64_t width, int64_t stride, T* o
   }
 }
 
-Step prepare_scan(PrepareContext& c) {
+// An exclusive scan starts with `identity`.
+template <class T, class Functor>
+Step prepare_scan(PrepareContext& c, Functor, T identity, double cycles_per_element = 1) {
   if (c.output_shape(0).size() == 0) return {};
   const AroundAxis input = around_given_axis(c);
-  const bool is_sum = c.op().name == "Cumsum";
   const bool exclusive = c.attr<bool>("exclusive");
   const int64_t stride = c.attr<bool>("reverse") ? -input.inner : input.inner;
   const int64_t first_row = stride < 0 ? input.length - 1 : 0;
-  return dispatch_number(c, [&]<class T>() -> Step {
-    const auto scan =
-        is_sum ? scan_columns<decltype(functors::kAdd), T> : scan_columns<decltype(functors::kMul), T>;
-    return [=](const StepContext& s) {
-      for_each_strip(s, input.outer, input.inner, static_cast<double>(input.length),
-                     [&](int64_t slab, int64_t column, int64_t width) {
-                       const int64_t at = (slab * input.length + first_row) * input.inner + column;
-                       const T* in = s.input<T>(0) + at;
-                       T* out = s.output<T>(0) + at;
-                       for (int64_t i = 0; i < width; ++i)
-                         out[i] = exclusive ? (is_sum ? T{0} : T{1}) : in[i];
-                       if (input.length > 1)
-                         scan(exclusive ? in : in + stride, input.length - 1, width, stride, out);
-                     });
-    };
+  c.set_cost({cycles_per_element * static_cast<double>(c.output_shape(0).size())});
+  return [=](const StepContext& s) {
+    for_each_strip(s, input.outer, input.inner, cycles_per_element * static_cast<double>(input.length),
+                   [&](int64_t slab, int64_t column, int64_t width) {
+                     const int64_t at = (slab * input.length + first_row) * input.inner + column;
+                     const T* in = s.input<T>(0) + at;
+                     T* out = s.output<T>(0) + at;
+                     for (int64_t i = 0; i < width; ++i) out[i] = exclusive ? identity : in[i];
+                     if (input.length == 1) return;
+                     scan_columns<Functor>(exclusive ? in : in + stride, input.length - 1, width, stride,
+                                           out);
+                   });
+  };
+}
+
+Step prepare_cumsum(PrepareContext& c) {
+  return dispatch_number(c, [&]<class T>() { return prepare_scan(c, functors::kAdd, T{0}); });
+}
+
+Step prepare_cumprod(PrepareContext& c) {
+  return dispatch_number(c, [&]<class T>() { return prepare_scan(c, functors::kMul, T{1}); });
+}
+
+Step prepare_cumulative_logsumexp(PrepareContext& c) {
+  constexpr double kCycles = 50;
+  return dispatch<float, double>(c.input_dtype(0), [&]<class T>() {
+    return prepare_scan(c, functors::kLogAddExp, -std::numeric_limits<T>::infinity(), kCycles);
   });
 }
 
 }  // namespace
 
 void add_reduction_kernels(KernelTable& table) {
-  table.add({"Sum", "Mean"}, widening<prepare_sum>);
+  table.add({"Sum", "Mean", "BiasAddGrad"}, widening<prepare_sum>);
   table.add("Prod", widening<prepare_prod>);
   table.add({"Max", "Min"}, widening<prepare_extreme>);
   table.add("All", prepare_all);
   table.add("Any", prepare_any);
   table.add({"ArgMax", "ArgMin"}, widening<prepare_arg_extreme>);
-  table.add({"Cumsum", "Cumprod"}, widening<prepare_scan>);
+  table.add("Cumsum", widening<prepare_cumsum>);
+  table.add("Cumprod", widening<prepare_cumprod>);
+  table.add("CumulativeLogsumexp", widening<prepare_cumulative_logsumexp>);
 }
 
 }  // namespace tensorrill

@@ -113,20 +113,73 @@ Step prepare_scatter(PrepareContext& c) {
   };
 }
 
+double cycles_per_row(int64_t row_size) { return 6 + 0.4 * static_cast<double>(row_size); }
+
+// Fills the output with `neutral`, and calls `fold(i)` for each i whose id names one of its rows. Each thread
+// has a range of those rows to itself and goes through all ids, so a row's parts always come in one order.
+template <class Fold>
+void fold_by_id(const StepContext& s, std::span<const int64_t> ids, const Tensor& neutral, Fold fold) {
+  constexpr int64_t kShortRow = 8;  // For these, looking at an id costs as much as folding its row.
+  const Tensor& output = s.output_tensor(0);
+  if (output.size() == 0) return;
+  const int64_t rows = output.shape()[0];
+  const int64_t row_size = output.size() / rows;
+  const int64_t parts =
+      row_size < kShortRow && rows < std::ssize(ids) ? 1 : std::min<int64_t>(s.threads(), rows);
+  const double cycles = cycles_per_row(row_size) * static_cast<double>(rows + std::ssize(ids));
+  s.parallel_for(parts, Cost::per_item(cycles / static_cast<double>(parts)), [&](int64_t begin, int64_t end) {
+    const int64_t first = rows * begin / parts;
+    const int64_t last = rows * end / parts;
+    repeated(output.dtype(), (last - first) * row_size)
+        .copy(neutral.data(), s.output(0) + first * row_size * size_of(output.dtype()));
+    for (int64_t i = 0; i < std::ssize(ids); ++i) {
+      if (ids[i] >= first && ids[i] < last) fold(i);
+    }
+  });
+}
+
 template <Combine kHow>
 Step prepare_unsorted(PrepareContext& c) {
   const Shape& shape = c.output_shape(0);
   const RowCombiner<kHow> combine(c.output_dtype(0), shape.size(1, shape.rank()));
   request_index_scratch(c, 1);
   return [combine, count = shape[0], neutral = neutral_element(c, kHow)](const StepContext& s) {
-    fill_with(neutral, s.output_tensor(0));
     const std::span<int64_t> ids = read_indices(s, 1);
     for (int64_t i = 0; i < std::ssize(ids); ++i) {
       if (ids[i] >= count)
         fail(Code::kInvalidArgument, "segment_ids[{}] = {} is out of range [0, {})", i, ids[i], count);
-      if (ids[i] >= 0) combine(s.input(0), i, s.output(0), ids[i]);
     }
+    fold_by_id(s, ids, neutral, [&](int64_t i) { combine(s.input(0), i, s.output(0), ids[i]); });
   };
+}
+
+double divisor_of(Scale scale, int64_t length) {
+  return scale == Scale::kMean ? static_cast<double>(length) : std::sqrt(length);
+}
+
+template <Scale kScale>
+Step prepare_sparse_grad(PrepareContext& c) {
+  const int64_t segments = c.input_shape(0)[0];
+  const int64_t rows = c.output_shape(0)[0];
+  const int64_t row_size = c.output_shape(0).slice(1).size();
+  const int64_t count = c.input_shape(1)[0];
+  c.request_scratch(multiply_dims(add_dims(2 * count, segments), sizeof(int64_t)));
+  return dispatch<float, double>(c.output_dtype(0), [&]<class T>() -> Step {
+    return [=, zero = Tensor::scalar(T{0})](const StepContext& s) {
+      int64_t* ids = s.scratch<int64_t>() + count;
+      int64_t* lengths = ids + count;
+      std::ranges::copy(read_indices_below(s, 2, segments, "segment_ids"), ids);
+      std::fill_n(lengths, segments, 0);
+      for (int64_t i = 0; i < count; ++i) ++lengths[ids[i]];
+      const std::span<int64_t> indices = read_indices_below(s, 1, rows, "indices");
+      fold_by_id(s, indices, zero, [&](int64_t i) {
+        const auto scale = static_cast<T>(1 / divisor_of(kScale, lengths[ids[i]]));
+        const T* from = s.input<T>(0) + ids[i] * row_size;
+        T* to = s.output<T>(0) + indices[i] * row_size;
+        for (int64_t k = 0; k < row_size; ++k) to[k] += from[k] * scale;
+      });
+    };
+  });
 }
 
 void divide_row(Tensor& matrix, int64_t row, int64_t size, double divisor) {
@@ -160,16 +213,20 @@ Step prepare_sorted(PrepareContext& c) {
     const int64_t* picked =
         picks_rows ? read_indices_below(s, 1, s.input_tensor(0).shape()[0], "indices").data() : nullptr;
     const auto source = [&](int64_t i) { return picks_rows ? picked[i] : i; };
-    for (int64_t begin = 0, end = 0; begin < std::ssize(ids); begin = end) {
-      const int64_t id = ids[begin];
-      combine.assign(s.input(0), source(begin), out, id);
-      for (end = begin + 1; end < std::ssize(ids) && ids[end] == id; ++end)
-        combine(s.input(0), source(end), out, id);
-      const auto length = static_cast<double>(end - begin);
-      if (kScale != Scale::kNone) {
-        divide_row(s.output_tensor(0), id, row.size(), kScale == Scale::kMean ? length : std::sqrt(length));
-      }
-    }
+    // A segment belongs to the range that holds its first row.
+    s.parallel_for(std::ssize(ids), Cost::per_item(cycles_per_row(row.size())),
+                   [&](int64_t begin, int64_t end) {
+                     for (int64_t first = begin; first < end; ++first) {
+                       const int64_t id = ids[first];
+                       if (first > 0 && ids[first - 1] == id) continue;
+                       combine.assign(s.input(0), source(first), out, id);
+                       int64_t next = first + 1;
+                       for (; next < std::ssize(ids) && ids[next] == id; ++next)
+                         combine(s.input(0), source(next), out, id);
+                       if (kScale != Scale::kNone)
+                         divide_row(s.output_tensor(0), id, row.size(), divisor_of(kScale, next - first));
+                     }
+                   });
   };
 }
 
@@ -192,6 +249,8 @@ void add_segment_kernels(KernelTable& table) {
             widening<prepare_sorted<kAdd, Scale::kMean>>);
   table.add({"SparseSegmentSqrtN", "SparseSegmentSqrtNWithNumSegments"},
             widening<prepare_sorted<kAdd, Scale::kSqrtN>>);
+  table.add("SparseSegmentMeanGrad", widening<prepare_sparse_grad<Scale::kMean>>);
+  table.add("SparseSegmentSqrtNGrad", widening<prepare_sparse_grad<Scale::kSqrtN>>);
   table.add("SegmentProd", widening<prepare_sorted<kMultiply>>);
   table.add("SegmentMin", widening<prepare_sorted<kMin>>);
   table.add("SegmentMax", widening<prepare_sorted<kMax>>);

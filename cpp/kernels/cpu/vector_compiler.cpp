@@ -1,9 +1,11 @@
 #include "kernels/cpu/vector_compiler.h"
 
 #include <algorithm>
+#include <bit>
 #include <unordered_map>
 
 #include "kernels/cpu/element_loops.h"
+#include "kernels/functors.h"
 
 namespace tensorrill {
 namespace {
@@ -14,16 +16,25 @@ using simd::OperandKind;
 // The ops that are one opcode. One with more than two operands applies it from left to right.
 std::optional<Opcode> opcode_of(std::string_view op) {
   static const auto* const opcodes = new std::unordered_map<std::string_view, Opcode>{
-      {"Add", Opcode::kAdd},           {"AddV2", Opcode::kAdd},       {"AddN", Opcode::kAdd},
-      {"AccumulateNV2", Opcode::kAdd}, {"BiasAdd", Opcode::kAdd},     {"BiasAddV1", Opcode::kAdd},
-      {"Sub", Opcode::kSubtract},      {"Mul", Opcode::kMultiply},    {"Div", Opcode::kDivide},
-      {"RealDiv", Opcode::kDivide},    {"Maximum", Opcode::kMaximum}, {"Minimum", Opcode::kMinimum},
-      {"Neg", Opcode::kNegate},        {"Abs", Opcode::kAbs},         {"Square", Opcode::kSquare},
-      {"Sqrt", Opcode::kSqrt},         {"Rsqrt", Opcode::kRsqrt},     {"Floor", Opcode::kFloor},
-      {"Exp", Opcode::kExp},           {"Log", Opcode::kLog},         {"Log1p", Opcode::kLog1p},
-      {"Tanh", Opcode::kTanh},         {"Sigmoid", Opcode::kSigmoid}, {"Erf", Opcode::kErf},
-      {"Softplus", Opcode::kSoftplus}, {"Elu", Opcode::kElu},         {"Selu", Opcode::kSelu},
-      {"Relu", Opcode::kRelu},         {"Relu6", Opcode::kRelu6},     {"Softsign", Opcode::kSoftsign},
+      {"Add", Opcode::kAdd},           {"AddV2", Opcode::kAdd},
+      {"AddN", Opcode::kAdd},          {"AccumulateNV2", Opcode::kAdd},
+      {"BiasAdd", Opcode::kAdd},       {"BiasAddV1", Opcode::kAdd},
+      {"Sub", Opcode::kSubtract},      {"Mul", Opcode::kMultiply},
+      {"Div", Opcode::kDivide},        {"RealDiv", Opcode::kDivide},
+      {"Maximum", Opcode::kMaximum},   {"Minimum", Opcode::kMinimum},
+      {"Neg", Opcode::kNegate},        {"Abs", Opcode::kAbs},
+      {"Square", Opcode::kSquare},     {"Sqrt", Opcode::kSqrt},
+      {"Rsqrt", Opcode::kRsqrt},       {"Floor", Opcode::kFloor},
+      {"Exp", Opcode::kExp},           {"Log", Opcode::kLog},
+      {"Log1p", Opcode::kLog1p},       {"Tanh", Opcode::kTanh},
+      {"Sigmoid", Opcode::kSigmoid},   {"Erf", Opcode::kErf},
+      {"Softplus", Opcode::kSoftplus}, {"Elu", Opcode::kElu},
+      {"Selu", Opcode::kSelu},         {"Relu", Opcode::kRelu},
+      {"Relu6", Opcode::kRelu6},       {"Softsign", Opcode::kSoftsign},
+      {"Less", Opcode::kLess},         {"LessEqual", Opcode::kLessEqual},
+      {"Greater", Opcode::kGreater},   {"GreaterEqual", Opcode::kGreaterEqual},
+      {"LogicalAnd", Opcode::kAnd},    {"LogicalOr", Opcode::kOr},
+      {"LogicalNot", Opcode::kNot},
   };
   const auto found = opcodes->find(op);
   return found == opcodes->end() ? std::nullopt : std::optional(found->second);
@@ -35,6 +46,9 @@ bool has_operand(Opcode opcode) { return opcode < Opcode::kStore; }
 std::optional<Opcode> mirrored(Opcode opcode) {
   switch (opcode) {
     case Opcode::kAdd:
+    case Opcode::kAnd:
+    case Opcode::kOr:
+    case Opcode::kEqual:
     case Opcode::kMultiply: return opcode;
     case Opcode::kSubtract: return Opcode::kSubtractFrom;
     case Opcode::kDivide: return Opcode::kDivideInto;
@@ -55,8 +69,10 @@ class Compiler {
     values_.reserve(inputs.size() + 2 * instructions.size());
     std::vector<int> results;  // The value of each input and instruction.
     results.reserve(inputs.size() + instructions.size());
-    for (const VectorInput& input : inputs)
-      results.push_back(input.constant ? scalar(*input.constant) : leaf(input));
+    for (const VectorInput& input : inputs) {
+      const int value = input.constant ? scalar(*input.constant) : leaf(input);
+      results.push_back(input.is_bool ? apply(Opcode::kLoadBools, value) : value);
+    }
     for (const Instruction& instruction : instructions) {
       Operands operands;
       for (const int operand : instruction.operands) operands.push_back(results[operand]);
@@ -88,7 +104,8 @@ class Compiler {
 
   int leaf(const VectorInput& home) { return add({.is_computed = true, .home = home}); }
 
-  int scalar(float constant) {
+  int scalar(double number) {
+    const auto constant = static_cast<float>(number);
     code_.scalars.push_back(constant);
     return leaf(
         {constant, OperandKind::kScalar, kScalarSource, static_cast<uint32_t>(code_.scalars.size() - 1)});
@@ -100,7 +117,23 @@ class Compiler {
     return add({.opcode = opcode, .call = call, .left = left, .right = right});
   }
 
+  int times(int x, int y) { return apply(Opcode::kMultiply, x, y); }
+  int plus(int x, double y) { return apply(Opcode::kAdd, x, scalar(y)); }
+  int one_minus(int x) { return apply(Opcode::kSubtractFrom, x, scalar(1)); }
   int reciprocal(int x) { return apply(Opcode::kDivide, scalar(1), x); }
+  int compare(int x, Opcode opcode, double y) { return apply(opcode, x, scalar(y)); }
+  int is_nonzero(int x) { return apply(Opcode::kNot, compare(x, Opcode::kEqual, 0)); }
+  int zero_unless(int mask, int x) { return apply(Opcode::kAnd, mask, x); }
+  int indicator(int mask) { return zero_unless(mask, scalar(1)); }
+
+  std::optional<float> constant_of(int x) const { return values_[x].home.value_or(VectorInput()).constant; }
+  bool has_no_bits(int x) const { return std::bit_cast<uint32_t>(constant_of(x).value_or(1)) == 0; }
+
+  int select(int mask, int chosen, int other) {
+    if (has_no_bits(other)) return zero_unless(mask, chosen);
+    const int rest = zero_unless(apply(Opcode::kNot, mask), other);
+    return has_no_bits(chosen) ? rest : apply(Opcode::kOr, zero_unless(mask, chosen), rest);
+  }
 
   int lower(const Instruction& instruction, const Operands& operands) {
     const std::string_view op = instruction.op->name;
@@ -120,11 +153,66 @@ class Compiler {
     if (op == "Pow") {
       if (const std::optional<int> power = lower_power(x, y)) return *power;
     }
+    if (op == "BroadcastTo") return x;
+    if (op == "DivNoNan") return zero_unless(is_nonzero(y), apply(Opcode::kDivide, x, y));
+    if (op == "MulNoNan") return zero_unless(is_nonzero(y), times(x, y));
+    if (op == "Select" || op == "SelectV2") return select(x, operands[1], y);
+    if (op == "Cast") return lower_cast(*instruction.attrs, x);
+    if (op == "Equal") return lower_equal(*instruction.attrs, x, y);
+    if (op == "NotEqual") return apply(Opcode::kNot, lower_equal(*instruction.attrs, x, y));
+    if (const std::optional<int> gradient = lower_function_gradient(op, x, y)) return *gradient;
+    if (const std::optional<int> gradient = lower_activation_gradient(instruction, x, y)) return *gradient;
     return call(op, x, operands.size() > 1 ? y : scalar(0));
   }
 
+  int lower_cast(const Attrs& attrs, int x) {
+    if (attrs.get<DType>("SrcT") == attrs.get<DType>("DstT")) return x;
+    return attrs.get<DType>("SrcT") == DType::kBool ? indicator(x) : is_nonzero(x);
+  }
+
+  int lower_equal(const Attrs& attrs, int x, int y) {
+    if (attrs.get<DType>("T") == DType::kBool) return select(x, y, apply(Opcode::kNot, y));
+    return apply(Opcode::kEqual, x, y);
+  }
+
+  // This and the next follow the functors of the same names.
+  std::optional<int> lower_function_gradient(std::string_view op, int y, int dy) {
+    using enum Opcode;
+    if (op == "TanhGrad") return times(one_minus(apply(kSquare, y)), dy);
+    if (op == "SigmoidGrad") return times(times(one_minus(y), y), dy);
+    if (op == "SqrtGrad") return zero_unless(is_nonzero(dy), apply(kDivide, times(dy, scalar(0.5)), y));
+    if (op == "RsqrtGrad") {
+      return zero_unless(is_nonzero(dy), times(apply(kSquare, y), times(times(dy, scalar(-0.5)), y)));
+    }
+    if (op == "ReciprocalGrad" || op == "InvGrad") {
+      return zero_unless(is_nonzero(dy), times(apply(kNegate, apply(kSquare, y)), dy));
+    }
+    return std::nullopt;
+  }
+
+  std::optional<int> lower_activation_gradient(const Instruction& instruction, int dy, int x) {
+    using enum Opcode;
+    const std::string_view op = instruction.op->name;
+    if (op == "ReluGrad") return times(dy, indicator(compare(x, kGreater, 0)));
+    if (op == "Relu6Grad") {
+      return times(dy, indicator(apply(kAnd, compare(x, kGreater, 0), compare(x, kLess, 6))));
+    }
+    if (op == "LeakyReluGrad") {
+      return times(
+          dy, select(compare(x, kGreater, 0), scalar(1), scalar(instruction.attrs->get<float>("alpha"))));
+    }
+    if (op == "EluGrad") return times(dy, plus(zero_unless(compare(x, kLess, 0), x), 1));
+    if (op == "SeluGrad") {
+      return times(dy, select(compare(x, kLess, 0), plus(x, functors::kSeluLeftSlope),
+                              scalar(functors::kSeluRightSlope)));
+    }
+    if (op == "SoftplusGrad") return times(dy, apply(kSigmoid, x));
+    if (op == "SoftsignGrad") return apply(kDivide, dy, apply(kSquare, plus(apply(kAbs, x), 1)));
+    return std::nullopt;
+  }
+
   std::optional<int> lower_power(int x, int exponent) {
-    const std::optional<float> y = values_[exponent].home.value_or(VectorInput()).constant;
+    const std::optional<float> y = constant_of(exponent);
     if (y == 1.0F) return x;
     if (y == 2.0F) return apply(Opcode::kSquare, x);
     if (y == 3.0F) return apply(Opcode::kCube, x);
@@ -169,10 +257,11 @@ class Compiler {
       std::swap(value.left, value.right);
       value.opcode = *mirror;
     }
-    load(value.left);
+    const bool is_load = value.opcode == Opcode::kLoadBools;
+    if (!is_load) load(value.left);
     release(value.left);
     keep_accumulator();
-    emit(value.opcode, value.right, value.call);
+    emit(value.opcode, is_load ? value.left : value.right, value.call);
     if (value.right != kNone) release(value.right);
     value.is_computed = true;
     accumulator_ = id;

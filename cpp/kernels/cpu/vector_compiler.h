@@ -20,6 +20,7 @@ struct VectorInput {
   simd::OperandKind kind = simd::OperandKind::kArray;
   uint32_t source = 0;
   uint32_t offset = 0;
+  bool is_bool = false;  // Then it is no constant and has no offset.
 };
 
 struct VectorCode {
@@ -30,8 +31,8 @@ struct VectorCode {
   double cycles_per_element = 0;
 };
 
-// Turns float32 element-wise ops into a program for the vector routines' accumulator machine, in time
-// proportional to their number.
+// Turns element-wise ops on float32 and bool into a program for the vector routines' accumulator machine, in
+// time proportional to their number.
 VectorCode compile_vector_code(std::span<const Instruction> instructions,
                                std::span<const VectorInput> inputs);
 

@@ -11,6 +11,20 @@ namespace {
 constexpr int kBlockVectors = 8;
 static_assert(kBlockVectors * kWidth <= kMaxBlock);
 
+TENSORRILL_INLINE Ints bits(Floats x) { return bit_cast<Ints>(x); }
+TENSORRILL_INLINE Floats from_bits(Ints x) { return bit_cast<Floats>(x); }
+
+TENSORRILL_INLINE Floats load_masks(const uint8_t* bools, int64_t lanes) {
+#if defined(__AVX512F__)
+  const __m128i bytes = _mm_maskz_loadu_epi8(first_lanes<float>(lanes), bools);
+  return from_bits(bit_cast<Ints>(_mm512_movm_epi32(_mm_test_epi8_mask(bytes, bytes))));
+#else
+  Ints words{};
+  for (int i = 0; i < kWidth; ++i) words[i] = i < lanes ? bools[i] : 0;
+  return from_bits(words != 0);
+#endif
+}
+
 // `Count` vectors of elements, from `position` on. Only a lone vector may have fewer `lanes` than kWidth.
 template <int Count>
 class Block {
@@ -74,6 +88,15 @@ class Block {
     combine(operation, [](Floats, Floats b) { return b; });
   }
 
+  TENSORRILL_INLINE void load_bools(const Operation& operation) {
+    const auto* from = reinterpret_cast<const uint8_t*>(program_.sources[operation.source]);
+    if (operation.kind == OperandKind::kScalar) {
+      return apply([mask = from_bits(broadcast<int32_t>(*from) != 0)](Floats) { return mask; });
+    }
+    for_each_vector(
+        [&](int64_t i) TENSORRILL_LAMBDA { values_[i] = load_masks(from + position_ + i * kWidth, lanes_); });
+  }
+
   TENSORRILL_INLINE void call(const Operation& operation) {
     float first[Count * kWidth];
     float second[Count * kWidth];
@@ -88,6 +111,7 @@ class Block {
   TENSORRILL_INLINE void execute(const Operation& o) {
     switch (o.opcode) {
       case Opcode::kLoad: return load_operand(o);
+      case Opcode::kLoadBools: return load_bools(o);
       case Opcode::kAdd: return combine(o, [](Floats a, Floats b) { return a + b; });
       case Opcode::kSubtract: return combine(o, [](Floats a, Floats b) { return a - b; });
       case Opcode::kSubtractFrom: return combine(o, [](Floats a, Floats b) { return b - a; });
@@ -96,9 +120,17 @@ class Block {
       case Opcode::kDivideInto: return combine(o, [](Floats a, Floats b) { return b / a; });
       case Opcode::kMaximum: return combine(o, [](Floats a, Floats b) { return maximum(a, b); });
       case Opcode::kMinimum: return combine(o, [](Floats a, Floats b) { return minimum(a, b); });
+      case Opcode::kLess: return combine(o, [](Floats a, Floats b) { return from_bits(a < b); });
+      case Opcode::kLessEqual: return combine(o, [](Floats a, Floats b) { return from_bits(a <= b); });
+      case Opcode::kGreater: return combine(o, [](Floats a, Floats b) { return from_bits(a > b); });
+      case Opcode::kGreaterEqual: return combine(o, [](Floats a, Floats b) { return from_bits(a >= b); });
+      case Opcode::kEqual: return combine(o, [](Floats a, Floats b) { return from_bits(a == b); });
+      case Opcode::kAnd: return combine(o, [](Floats a, Floats b) { return from_bits(bits(a) & bits(b)); });
+      case Opcode::kOr: return combine(o, [](Floats a, Floats b) { return from_bits(bits(a) | bits(b)); });
       case Opcode::kLeakyRelu: return combine(o, [](Floats a, Floats b) { return a > 0.0F ? a : a * b; });
       case Opcode::kCall: return call(o);
       case Opcode::kStore: return store_all(program_.temporaries + o.offset);
+      case Opcode::kNot: return apply([](Floats a) { return from_bits(~bits(a)); });
       case Opcode::kNegate: return apply([](Floats a) { return -a; });
       case Opcode::kAbs: return apply<abs>();
       case Opcode::kSquare: return apply([](Floats a) { return a * a; });

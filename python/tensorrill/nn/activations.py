@@ -10,12 +10,17 @@ from tensorrill.framework.convert import TensorLike, constant_value, convert_to_
 from tensorrill.framework.dtypes import float32, int32
 from tensorrill.framework.errors import InvalidArgumentError
 from tensorrill.framework.exports import export
+from tensorrill.framework.gradient_registry import (
+    Gradients,
+    gradient_of,
+)
 from tensorrill.framework.scopes import name_scope
-from tensorrill.framework.tensor import Tensor
-from tensorrill.ops.array_ops import concat, rank, transpose
+from tensorrill.framework.tensor import Operation, Tensor
+from tensorrill.ops.array_ops import concat, rank, transpose, zeros_like
 from tensorrill.ops.array_ops import range as range_
 from tensorrill.ops.cast_ops import cast
-from tensorrill.ops.math_ops import equal, maximum, sigmoid
+from tensorrill.ops.math_ops import equal, exp, maximum, sigmoid, sign
+from tensorrill.ops.reduction_ops import reduce_sum
 
 
 @export("nn.relu")
@@ -64,6 +69,47 @@ def softplus(features: TensorLike, name: str | None = None) -> Tensor:
 def softsign(features: TensorLike, name: str | None = None) -> Tensor:
     """Returns `features / (abs(features) + 1)`."""
     return apply_op("Softsign", features, name=name)
+
+
+def _piecewise_linear_gradient(op_type: str, *attr_names: str) -> None:
+    def backward(op: Operation, grad: Tensor, x: Tensor) -> Tensor:
+        return apply_op(op_type + "Grad", grad, x, **{name: op.get_attr(name) for name in attr_names})
+
+    # The output tells the slope too, unless that may be negative. Using it lets the input be overwritten.
+    gradient_of(op_type)(lambda op, grad: backward(op, grad, op.inputs[0] if attr_names else op.outputs[0]))
+    gradient_of(op_type + "Grad")(
+        lambda op, grad: (backward(op, grad, op.inputs[1]), zeros_like(op.inputs[1]))
+    )
+
+
+def _exponential_unit_gradient(op_type: str) -> None:
+    gradient_of(op_type)(lambda op, grad: apply_op(op_type + "Grad", grad, op.outputs[0]))
+
+    @gradient_of(op_type + "Grad")
+    def second_gradient(op: Operation, grad: Tensor) -> Gradients:
+        dy, y = op.inputs
+        return apply_op(op_type + "Grad", grad, y), apply_op("SelectV2", y < 0, grad * dy, 0)
+
+
+_piecewise_linear_gradient("Relu")
+_piecewise_linear_gradient("Relu6")
+_piecewise_linear_gradient("LeakyRelu", "alpha")
+_exponential_unit_gradient("Elu")
+_exponential_unit_gradient("Selu")
+gradient_of("Softplus")(lambda op, grad: apply_op("SoftplusGrad", grad, op.inputs[0]))
+gradient_of("Softsign")(lambda op, grad: apply_op("SoftsignGrad", grad, op.inputs[0]))
+
+
+@gradient_of("SoftplusGrad")
+def _softplus_second_grad(op: Operation, grad: Tensor) -> Gradients:
+    dy, x = op.inputs
+    return apply_op("SoftplusGrad", grad, x), grad * dy * sigmoid(x) * sigmoid(-x)
+
+
+@gradient_of("SoftsignGrad", beyond_tensorflow=True)
+def _softsign_second_grad(op: Operation, grad: Tensor) -> Gradients:
+    x = op.inputs[1]
+    return apply_op("SoftsignGrad", grad, x), grad * op.outputs[0] * (-2 * sign(x)) / (abs(x) + 1)
 
 
 @export("nn.crelu")
@@ -122,3 +168,14 @@ def softmax(logits: TensorLike, axis: Any = None, name: str | None = None, dim: 
 def log_softmax(logits: TensorLike, axis: Any = None, name: str | None = None, dim: Any = None) -> Tensor:
     """Returns the logarithm of `softmax(logits, axis)`, without its underflow."""
     return _along_axis("LogSoftmax", logits, either("axis", axis, "dim", dim), name)
+
+
+@gradient_of("Softmax")
+def _softmax_grad(op: Operation, grad: Tensor) -> Gradients:
+    y = op.outputs[0]
+    return (grad - reduce_sum(grad * y, -1, keepdims=True)) * y
+
+
+@gradient_of("LogSoftmax")
+def _log_softmax_grad(op: Operation, grad: Tensor) -> Gradients:
+    return grad - reduce_sum(grad, -1, keepdims=True) * exp(op.outputs[0])

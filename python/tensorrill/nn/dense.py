@@ -9,8 +9,9 @@ from tensorrill.framework.arguments import either
 from tensorrill.framework.convert import TensorLike, convert_to_tensor
 from tensorrill.framework.dtypes import float32, int64
 from tensorrill.framework.exports import export
+from tensorrill.framework.gradient_registry import Gradients, gradient_of
 from tensorrill.framework.scopes import name_scope
-from tensorrill.framework.tensor import Tensor
+from tensorrill.framework.tensor import Operation, Tensor
 from tensorrill.framework.tensor_shape import Dimension
 from tensorrill.nn._windows import channels_first
 from tensorrill.nn.activations import relu
@@ -32,6 +33,21 @@ def bias_add(
         raise ValueError("data_format must be of the form `N...C` or `NC...`")
     layout = "NCHW" if channels_first(data_format) else "NHWC"
     return apply_op("BiasAdd", value, bias, data_format=layout, name=name)
+
+
+@gradient_of("BiasAdd")
+def _bias_add_grad(op: Operation, grad: Tensor) -> Gradients:
+    return grad, apply_op("BiasAddGrad", grad, data_format=op.get_attr("data_format"))
+
+
+@gradient_of("BiasAddV1")
+def _bias_add_v1_grad(op: Operation, grad: Tensor) -> Gradients:
+    return grad, apply_op("BiasAddGrad", grad)
+
+
+@gradient_of("BiasAddGrad")
+def _bias_add_second_grad(op: Operation, grad: Tensor) -> Gradients:
+    return apply_op("BiasAdd", zeros_like(op.inputs[0]), grad, data_format=op.get_attr("data_format"))
 
 
 @export("nn.xw_plus_b")

@@ -7,9 +7,15 @@ from tensorrill.framework import dtypes
 from tensorrill.framework.apply import apply_op
 from tensorrill.framework.convert import TensorLike, convert_to_tensor
 from tensorrill.framework.exports import export
+from tensorrill.framework.gradient_registry import (
+    Gradients,
+    gradient_of,
+    undefined_gradient,
+)
+from tensorrill.framework.indexed_slices import IndexedSlices
 from tensorrill.framework.scopes import name_scope
 from tensorrill.framework.sparse_tensor import SparseTensor
-from tensorrill.framework.tensor import Tensor, TensorHolder
+from tensorrill.framework.tensor import Operation, Tensor, TensorHolder
 
 
 @export("cast", "dtypes.cast")
@@ -21,8 +27,17 @@ def cast(x: TensorLike, dtype: Any, name: str | None = None) -> Any:
     with name_scope(name, "Cast", [x]) as scope:
         if isinstance(x, SparseTensor):
             return SparseTensor(x.indices, cast(x.values, dtype, name=scope), x.dense_shape)
+        if isinstance(x, IndexedSlices):
+            return x._with_values(cast(x.values, dtype, name=scope))
         x = convert_to_tensor(x, name="x")
         return x if x.dtype.base_dtype == dtype else apply_op("Cast", x, DstT=dtype, name=scope)
+
+
+@gradient_of("Cast", takes_slices=True)
+def _cast_grad(op: Operation, grad: Tensor) -> Gradients:
+    source = op.inputs[0].dtype
+    is_smooth = all(dtype.is_floating or dtype.is_complex for dtype in (source, grad.dtype))
+    return cast(grad, source) if is_smooth else None
 
 
 @export("saturate_cast", "dtypes.saturate_cast")
@@ -77,3 +92,6 @@ def dequantize(
 ) -> Tensor:
     """Returns the float32 values that quantized integers stand for, given the range that they cover."""
     return apply_op("Dequantize", input, min_range, max_range, mode=mode, name=name)
+
+
+undefined_gradient("Dequantize")

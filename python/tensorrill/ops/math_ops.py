@@ -8,6 +8,7 @@ from tensorrill.framework.apply import apply_op
 from tensorrill.framework.arguments import either
 from tensorrill.framework.convert import TensorLike, convert_to_tensor
 from tensorrill.framework.exports import export
+from tensorrill.framework.indexed_slices import IndexedSlices
 from tensorrill.framework.scopes import colocate_with, name_scope
 from tensorrill.framework.sparse_tensor import SparseTensor
 from tensorrill.framework.tensor import Tensor
@@ -207,11 +208,13 @@ def reciprocal_no_nan(x: TensorLike, name: str | None = None) -> Tensor:
 
 
 @export("scalar_mul", "math.scalar_mul")
-def scalar_mul(scalar: TensorLike, x: TensorLike, name: str | None = None) -> Tensor:
-    """Returns `scalar * x`, and insists that `scalar` is one."""
+def scalar_mul(scalar: TensorLike, x: TensorLike, name: str | None = None) -> Any:
+    """Returns `scalar * x`, and insists that `scalar` is one. IndexedSlices stay sparse."""
     scalar = convert_to_tensor(scalar, dtypes.as_dtype(x.dtype).base_dtype, name="scalar")
     if scalar.shape.rank != 0:
         raise ValueError(f"Only scalar multiply works, got shape {scalar.shape}")
+    if isinstance(x, IndexedSlices):
+        return x._with_values(multiply(scalar, x.values, name=name))
     return multiply(scalar, x, name=name)
 
 

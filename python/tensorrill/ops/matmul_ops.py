@@ -7,10 +7,14 @@ import numpy as np
 
 from tensorrill.framework.apply import apply_op
 from tensorrill.framework.convert import TensorLike, constant_value, convert_to_tensor
-from tensorrill.framework.dtypes import int32
+from tensorrill.framework.dtypes import float32, int32
 from tensorrill.framework.exports import export
+from tensorrill.framework.gradient_registry import (
+    Gradients,
+    gradient_of,
+)
 from tensorrill.framework.scopes import name_scope
-from tensorrill.framework.tensor import Tensor
+from tensorrill.framework.tensor import Operation, Tensor
 from tensorrill.ops.array_ops import (
     as_type,
     concat,
@@ -23,6 +27,8 @@ from tensorrill.ops.array_ops import (
     transpose,
 )
 from tensorrill.ops.array_ops import range as arange
+from tensorrill.ops.broadcasting import sum_to_shape_of
+from tensorrill.ops.cast_ops import cast
 from tensorrill.ops.gather_ops import gather, setdiff1d
 from tensorrill.ops.math_ops import conj
 from tensorrill.ops.reduction_ops import reduce_prod
@@ -61,6 +67,53 @@ def matmul(
         if batched:
             return apply_op("BatchMatMulV2", a, b, adj_x=flip_a, adj_y=flip_b, name=scope)
         return apply_op("MatMul", a, b, transpose_a=flip_a, transpose_b=flip_b, name=scope)
+
+
+def _product_grads(
+    op: Operation, grad: Tensor, op_type: str, flags: tuple[str, str]
+) -> tuple[Tensor, Tensor]:
+    """`flags` names the attributes that flip the two operands."""
+    flip_a, flip_b = map(op.get_attr, flags)
+    a, b = map(conj, op.inputs) if op_type == "MatMul" else op.inputs
+
+    def product(x: Tensor, y: Tensor, *flips: bool) -> Tensor:
+        return apply_op(op_type, x, y, **dict(zip(flags, flips, strict=True)))
+
+    return (
+        product(b, grad, flip_b, True) if flip_a else product(grad, b, False, not flip_b),
+        product(grad, a, True, flip_a) if flip_b else product(a, grad, not flip_a, False),
+    )
+
+
+@gradient_of("MatMul")
+def _matmul_grad(op: Operation, grad: Tensor) -> Gradients:
+    return _product_grads(op, grad, "MatMul", ("transpose_a", "transpose_b"))
+
+
+@gradient_of("BatchMatMul", "BatchMatMulV2")
+def _batch_matmul_grad(op: Operation, grad: Tensor) -> Gradients:
+    a, b = op.inputs
+    da, db = _product_grads(op, grad, "BatchMatMulV2", ("adj_x", "adj_y"))
+    if b.shape.rank != 2 or not all(b.shape.as_list()) or op.get_attr("adj_x"):
+        return sum_to_shape_of(da, a), sum_to_shape_of(db, b)
+    # One matrix serves the whole batch, so its gradient is one product and not a sum of many.
+    sides = (grad, a) if op.get_attr("adj_y") else (a, grad)
+    left, right = (reshape(x, [-1, size]) for x, size in zip(sides, b.shape.as_list(), strict=True))
+    return da, matmul(left, right, adjoint_a=True)
+
+
+@export("sparse_matmul")
+def sparse_matmul(
+    a: TensorLike,
+    b: TensorLike,
+    transpose_a: bool = False,
+    transpose_b: bool = False,
+    a_is_sparse: bool = False,
+    b_is_sparse: bool = False,
+    name: str | None = None,
+) -> Tensor:
+    """Multiplies dense float32 or bfloat16 matrices into a float32 one."""
+    return matmul(cast(a, float32), cast(b, float32), transpose_a, transpose_b, name=name or "SparseMatMul")
 
 
 @export("linalg.matvec")

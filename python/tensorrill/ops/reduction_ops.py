@@ -197,6 +197,18 @@ def cumprod(
     return apply_op("Cumprod", x, axis, exclusive=exclusive, reverse=reverse, name=name)
 
 
+@export("math.cumulative_logsumexp")
+def cumulative_logsumexp(
+    x: TensorLike,
+    axis: TensorLike = 0,
+    exclusive: bool = False,
+    reverse: bool = False,
+    name: str | None = None,
+) -> Tensor:
+    """Returns `log(cumsum(exp(x)))`, without overflow."""
+    return apply_op("CumulativeLogsumexp", x, axis, exclusive=exclusive, reverse=reverse, name=name)
+
+
 def _norm_axes(axis: Any, ord: Any) -> tuple[int, ...] | None:
     if isinstance(axis, list | tuple) and len(axis) == 2:
         if not all(isinstance(each, int) for each in axis) or axis[0] == axis[1]:
