@@ -1,8 +1,17 @@
 #include "device/variable.h"
 
+#include <algorithm>
+#include <chrono>
 #include <mutex>
+#include <thread>
 
 namespace tensorrill {
+namespace {
+
+constexpr size_t kCheapCopyBytes = size_t{1} << 20;
+constexpr size_t kCopiedBytesPerNanosecond = 8;
+
+}  // namespace
 
 Tensor Variable::make_handle() { return Tensor::scalar<Variable*>(this); }
 
@@ -47,9 +56,44 @@ void Variable::update(DType dtype, FunctionRef<void(Tensor&)> change) {
   check_dtype(dtype);
   const std::lock_guard lock(mutex_);
   check_initialized();
+  make_private();
+  change(value_);
+}
+
+void Variable::update_together(std::span<Variable* const> variables, DType dtype,
+                               FunctionRef<void(std::span<Tensor* const>)> change) {
+  // Locked in one order, so that two updates cannot wait for each other.
+  SmallVector<Variable*, 4> sorted(variables.begin(), variables.end());
+  std::ranges::sort(sorted);
+  if (const auto* twice = std::ranges::adjacent_find(sorted); twice != sorted.end()) {
+    fail(Code::kInvalidArgument, "Variable {} cannot be its own slot", (*twice)->name_);
+  }
+  std::array<std::unique_lock<Mutex>, 4> locks;
+  for (size_t i = 0; i < sorted.size(); ++i) locks.at(i) = std::unique_lock(sorted[i]->mutex_);
+
+  SmallVector<Tensor*, 4> values;
+  for (Variable* variable : variables) {
+    variable->check_dtype(dtype);
+    variable->check_initialized();
+    values.push_back(&variable->value_);
+    if (values.back()->shape() == values[0]->shape()) continue;
+    fail(Code::kInvalidArgument, "Variable {} and its slot {} do not have the same shape: {} and {}",
+         variables[0]->name_, variable->name_, values[0]->shape(), values.back()->shape());
+  }
+  for (Variable* variable : variables) variable->make_private();
+  change(values);
+}
+
+// Another thread's run often holds a snapshot of a big table only to gather a few rows. So wait for it, for
+// about as long as the copy would take.
+void Variable::make_private() {
+  if (!value_.is_sole_owner() && value_.bytes() > kCheapCopyBytes) {
+    using Clock = std::chrono::steady_clock;
+    const auto deadline = Clock::now() + std::chrono::nanoseconds(value_.bytes() / kCopiedBytesPerNanosecond);
+    while (!value_.is_sole_owner() && Clock::now() < deadline) std::this_thread::yield();
+  }
   if (!value_.is_sole_owner()) value_ = value_.clone();
   value_.forget_derived();
-  change(value_);
 }
 
 void Variable::check_dtype(DType dtype) const {

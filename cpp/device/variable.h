@@ -30,8 +30,12 @@ class Variable final : public Resource {
   void assign(const Tensor& value, bool keep_shape);
   // Lets `change` modify the elements, while no one else can see them.
   void update(DType dtype, FunctionRef<void(Tensor&)> change);
+  // The same for a variable and its slots, which must be distinct and have one shape.
+  static void update_together(std::span<Variable* const> variables, DType dtype,
+                              FunctionRef<void(std::span<Tensor* const>)> change);
 
  private:
+  void make_private();
   void check_dtype(DType dtype) const;
   void check_initialized() const;
 

@@ -31,6 +31,7 @@ const OpTable& builtin_ops() {
     add_reduction_ops(*table);
     add_random_ops(*table);
     add_sparse_ops(*table);
+    add_optimizer_ops(*table);
     add_state_ops(*table);
     add_string_ops(*table);
     return table;

@@ -67,7 +67,7 @@ class EffectOrderer {
     PlanNode& node = graph_.nodes[n];
     History& history = histories_[variable];
     node.variable = variable;
-    if (history.last_write >= 0) node.after.push_back(history.last_write);
+    if (history.last_write >= 0 && history.last_write != n) node.after.push_back(history.last_write);
     if (node.op->has(kWritesVariable)) {
       node.after.append(history.reads.begin(), history.reads.end());
       history = {.last_write = n, .reads = {}, .snapshots = {}};
@@ -78,7 +78,7 @@ class EffectOrderer {
 
   // Whether input i is the variable itself and not its value.
   bool takes_handle(const PlanNode& node, size_t i, bool has_control_out) const {
-    if (!node.op->def.resource_form.empty()) return i == 0 || node.is("RefMerge");
+    if (!node.op->def.resource_form.empty()) return node.is("RefMerge") || node.op->inputs[i].is_ref;
     if (i != 0 || !is_reference(node.inputs[0])) return false;
     if (node.is("Switch")) return true;
     return node.is("Identity") && moved_[node.inputs[0].node].is_variable && node.controls.empty() &&
@@ -93,13 +93,19 @@ class EffectOrderer {
 
     const Moved source = node.inputs.empty() ? Moved() : moved_[node.inputs[0].node];
     const bool passes_handle = !node.inputs.empty() && takes_handle(node, 0, has_control_out);
-    if (passes_handle && !is_reference(node.inputs[0])) {
-      throw blame(Error(Code::kInvalidArgument, "Input 0 must be a variable, but was fed a value"),
-                  *node.origin);
-    }
+    SmallVector<Variable*, 4> slots;  // The further variables that an optimizer's update changes.
     for (size_t i = node.inputs.size(); i-- > 0;) {
+      const Output input = node.inputs[i];
       const bool keep = i == 0 ? passes_handle : takes_handle(node, i, has_control_out);
-      node.inputs[i] = keep ? raw(node.inputs[i]) : value_of(node.inputs[i]);
+      if (keep && !is_reference(input)) {
+        throw blame(
+            Error(Code::kInvalidArgument, format("Input {} must be a variable, but was fed a value", i)),
+            *node.origin);
+      }
+      node.inputs[i] = keep ? raw(input) : value_of(input);
+      if (i > 0 && node.op->has(kWritesVariable) && graph_.info(node.inputs[i]).dtype == DType::kResource) {
+        slots.push_back(moved_[input.node].variable);
+      }
     }
     if (!node.op->def.resource_form.empty()) node.op = &environment_.ops.at(node.op->def.resource_form);
 
@@ -119,6 +125,7 @@ class EffectOrderer {
     if (node.is("Identity") || node.is("Switch") || returns_variable) moved.variable = source.variable;
     if (passes_handle) moved.reference = source.reference;
     moved.node = moved.outputs_node = graph_.add(std::move(node));
+    for (Variable* slot : slots) note_access(moved.node, slot);
     if (is_access) note_access(moved.node, source.variable);
     if (returns_variable && (uses_.readers[old] > 0 || uses_.is_held[old])) {
       const Output handle = graph_.nodes[moved.node].inputs[0];

@@ -61,7 +61,8 @@ class EpilogueFuser {
 
   void absorb_padding(PlanNode& conv) {
     PlanNode& pad = graph_.nodes[conv.inputs[0].node];
-    if (!pad.is("Pad") || pad.is_ordered || !feeds_only(conv.inputs[0].node, conv)) return;
+    if (!pad.is("Pad") || pad.is_ordered || !pad.controls.empty() || !feeds_only(conv.inputs[0].node, conv))
+      return;
     const Tensor& amounts = graph_.info(pad.inputs[1]).value;
     if (!amounts || conv.attrs->get<std::string>("padding") != "VALID") return;
     std::vector<int64_t> paddings = amounts.ints();

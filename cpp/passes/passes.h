@@ -33,10 +33,17 @@ void place(PlanGraph& graph, std::span<const DeviceRequest> requests, const Envi
 // rules out.
 void simplify(PlanGraph& graph, const Environment& environment);
 
+// Opens the gates that `tf.tuple` puts around gradients. They keep an update from racing with a read, which
+// effect edges already do, and they would stand in the way of fusion. Part of `simplify`.
+bool ungate(PlanGraph& graph);
+
 // Joins devices by `_Send` and `_Recv`.
 void partition(PlanGraph& graph, const Environment& environment);
 
 // The rest run once for each set of feed shapes, after `Propagator` has visited every node.
+
+// Skips the reshapes, sums and factors of one that change nothing, as gradients have many of.
+void bypass(PlanGraph& graph);
 
 // Moves padding, bias, batch norm, residual adds and activations into matrix products and convolutions.
 void fuse_epilogues(PlanGraph& graph, const Environment& environment);

@@ -44,7 +44,7 @@ struct PlanNode {
   Role role = Role::kCompute;
   bool is_synthetic = false;    // Added by a pass, on behalf of `origin`.
   bool is_conditional = false;  // Downstream of a Switch, so a run may find it dead.
-  bool is_ordered = false;      // Downstream of a control edge, a Switch or a side effect.
+  bool is_ordered = false;      // Downstream of a Switch or a side effect, so its edges must stay.
   bool is_static = false;       // Its shape rule accepted its final input shapes ahead of the run.
 
   bool is(std::string_view op_name) const { return op->name == op_name; }

@@ -18,21 +18,30 @@ double bytes_of(const ValueInfo& info) {
   return static_cast<double>(info.shape.size()) * static_cast<double>(size_of(info.dtype));
 }
 
+// One whose order only the user's edges keep. Effect edges order variables, and random ops count alone.
+bool has_side_effect(const PlanNode& node) {
+  return node.role != Role::kRemoved && node.op->has(kStateful) && node.variable == nullptr &&
+         node.op->find_attr("seed2") == nullptr;
+}
+
 void forget(std::vector<ValueInfo>& outputs) {
   for (ValueInfo& output : outputs) output = {.dtype = output.dtype};
 }
 
 }  // namespace
 
+Propagator::Propagator(PlanGraph& graph, const Environment& environment)
+    : graph_(graph),
+      environment_(environment),
+      has_side_effects_(std::ranges::any_of(graph.nodes, has_side_effect)) {}
+
 void Propagator::mark(int n) {
   PlanNode& node = graph_.nodes[n];
   node.is_conditional = node.is("Switch");
-  node.is_ordered = node.is_conditional || !node.controls.empty() || !node.after.empty() ||
-                    (node.op->has(kStateful) && node.variable == nullptr);
-  for (const Output input : node.inputs) {
-    node.is_conditional |= graph_.nodes[input.node].is_conditional;
-    node.is_ordered |= graph_.nodes[input.node].is_ordered;
-  }
+  node.is_ordered =
+      node.is_conditional || has_side_effect(node) || (has_side_effects_ && node.op->has(kWritesVariable));
+  node.for_each_predecessor([&](int earlier) { node.is_ordered |= graph_.nodes[earlier].is_ordered; });
+  for (const Output input : node.inputs) node.is_conditional |= graph_.nodes[input.node].is_conditional;
   for (const int control : node.controls) node.is_conditional |= graph_.nodes[control].is_conditional;
 }
 

@@ -17,7 +17,7 @@ struct ShapeAssumption {
 // node's errors: such a node is left for the run, which raises the error if it gets there.
 class Propagator {
  public:
-  Propagator(PlanGraph& graph, const Environment& environment) : graph_(graph), environment_(environment) {}
+  Propagator(PlanGraph& graph, const Environment& environment);
 
   // A node's predecessors must have been visited or marked.
   void visit(int n);
@@ -33,6 +33,7 @@ class Propagator {
 
   PlanGraph& graph_;
   const Environment& environment_;
+  const bool has_side_effects_;
   std::unordered_map<const Variable*, Shape> variable_shapes_;
   std::vector<ShapeAssumption> assumptions_;
 };

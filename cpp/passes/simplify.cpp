@@ -56,7 +56,8 @@ class Simplifier {
     } else if (has_known_inputs && !node.op->has(kStateful)) {
       propagator_.visit(n);
     }
-    fates_[n].is_settled = node.role != Role::kCompute && has_known_inputs && !node.is_ordered;
+    fates_[n].is_settled =
+        node.role != Role::kCompute && has_known_inputs && !node.is_ordered && node.controls.empty();
   }
 
   bool never_runs(const PlanNode& node) const {
@@ -96,6 +97,9 @@ class Simplifier {
 
 }  // namespace
 
-void simplify(PlanGraph& graph, const Environment& environment) { Simplifier(graph, environment).run(); }
+void simplify(PlanGraph& graph, const Environment& environment) {
+  Simplifier(graph, environment).run();
+  if (ungate(graph)) Simplifier(graph, environment).run();
+}
 
 }  // namespace tensorrill

@@ -38,6 +38,14 @@ int Clusters::add_task(std::span<const int> predecessors, int device) {
   return task;
 }
 
+int Clusters::fence(int device) {
+  std::vector<int> ends;
+  for (int task = std::max(fence_, 0); task < std::ssize(tasks_); ++task) {
+    if (tasks_[task].successors.empty()) ends.push_back(task);
+  }
+  return fence_ = add_task(ends, device);
+}
+
 // A step may join a task only if it needs nothing but that task and its ancestors. So a task's in-degree
 // is settled when it is made, and no cycle can form.
 bool Clusters::cluster(const Program& program) {
@@ -50,6 +58,7 @@ bool Clusters::cluster(const Program& program) {
   task_of_.assign(graph.size(), -1);
 
   std::vector<int> needed;
+  bool computed_since_fence = false;
   for (int n = 0; n < graph.size(); ++n) {
     const PlanNode& node = graph.nodes[n];
     needed.clear();
@@ -59,6 +68,10 @@ bool Clusters::cluster(const Program& program) {
       needed.push_back(task_of_[earlier]);
     });
     if (needed.empty() && node.role != Role::kCompute) continue;
+    if (tasks_.size() + 2 > kMaxTasks) return false;
+    const bool is_write = node.op->has(kWritesVariable);
+    if (is_write && std::exchange(computed_since_fence, false)) fence(node.device);
+    if (is_write && fence_ >= 0) needed.push_back(fence_);
     std::ranges::sort(needed);
     needed.erase(std::unique(needed.begin(), needed.end()), needed.end());
     if (!needed.empty())
@@ -69,16 +82,18 @@ bool Clusters::cluster(const Program& program) {
     int task = needed.empty() && is_cheap ? entry : -1;
     if (needed.size() == 1 && tasks_[needed[0]].device == node.device) {
       const int only = needed[0];
-      const bool continues_chain = only != entry && open_edges[only] == 0 && tasks_[only].successors.empty();
+      const bool continues_chain =
+          only != entry && only != fence_ && open_edges[only] == 0 && tasks_[only].successors.empty();
       if (is_cheap || continues_chain) task = only;
     }
     if (task < 0) {
-      if (tasks_.size() == kMaxTasks) return false;
       task = add_task(needed, node.device);
       if (needed.empty() && is_cheap) entry = task;
     }
     tasks_[task].steps.push_back(n);
     task_of_[n] = task;
+    computed_since_fence |=
+        !is_write && task >= fence_ && program.steps[n].kind != ProgramStep::Kind::kNothing;
     open_edges[task] += edges_out[n];
   }
   return true;

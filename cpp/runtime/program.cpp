@@ -87,6 +87,7 @@ void Program::specialize(std::span<const Tensor> feeds) {
   for (int n = 0; n < graph.size(); ++n) propagator.visit(n);
   assumptions = propagator.assumptions();
   if (!environment.rewrite) return;
+  bypass(graph);
   fuse_epilogues(graph, environment);
   fuse_elementwise(graph, environment);
 }

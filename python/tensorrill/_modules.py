@@ -6,6 +6,7 @@ from importlib import import_module
 _MODULES = (
     "autodiff.custom_gradient",
     "autodiff.gradients",
+    "autodiff.state",
     "compat.device_lib",
     "compat.stand_in",
     "compat.text",

@@ -30,6 +30,7 @@ void add_reduction_kernels(KernelTable& table);
 void add_random_kernels(KernelTable& table);
 void add_sparse_kernels(KernelTable& table);
 void add_sparse_layout_kernels(KernelTable& table);
+void add_optimizer_kernels(KernelTable& table);
 void add_state_kernels(KernelTable& table);
 void add_string_kernels(KernelTable& table);
 void add_unique_kernels(KernelTable& table);

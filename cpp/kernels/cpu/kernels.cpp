@@ -32,6 +32,7 @@ const KernelTable& cpu_kernels() {
     add_random_kernels(*table);
     add_sparse_kernels(*table);
     add_sparse_layout_kernels(*table);
+    add_optimizer_kernels(*table);
     add_state_kernels(*table);
     add_string_kernels(*table);
     add_unique_kernels(*table);

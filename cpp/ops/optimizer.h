@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string_view>
+
+#include "graph/infer_context.h"
+
+namespace tensorrill {
+
+// What the inputs of an `Apply` op are. The variable and its slots come first.
+struct UpdateInputs {
+  explicit UpdateInputs(const Op& op);
+
+  std::string_view rule;  // Such as "Adam".
+  int variables = 0;
+  int gradient = -1;
+  int indices = -1;  // Only the sparse forms have them.
+  SmallVector<int, 8> scalars;
+};
+
+// Fails unless the gradient, and the indices if any, suit a variable of this shape.
+void check_update_shapes(const Shape& variable, const Shape& gradient, const Shape* indices);
+
+// The values that the rule refuses, such as Ftrl's negative `l1`. The argument is the input's name.
+void check_update_scalar(std::string_view rule, std::string_view argument, double value);
+
+}  // namespace tensorrill
