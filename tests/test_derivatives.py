@@ -18,10 +18,12 @@ for module in pkgutil.iter_modules(derivatives.__path__):
 ON_VARIABLES = {"ReadVariableOp", "ResourceGather", "RefIdentity", "RefSwitch", "RefMerge"}
 # Its gradient function only raises.
 REFUSING = {"PreventGradient"}
+# Its value changes from run to run. test_math_gradients.py checks it.
+RANDOM = {"RandomGamma"}
 
 
 def test_every_op_has_a_checked_gradient_or_a_mark():
-    checked = {op for case in derivatives.CASES for op in case.ops} | ON_VARIABLES | REFUSING
+    checked = {op for case in derivatives.CASES for op in case.ops} | ON_VARIABLES | REFUSING | RANDOM
     table = {op for op in _core.op_types() if not op.startswith("_")}
     differentiable = {op for op, rule in gradient_registry.rules.items() if rule.function}
     assert sorted(table - gradient_registry.rules.keys() - gradient_registry.undefined) == []

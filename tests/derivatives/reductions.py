@@ -28,7 +28,7 @@ for name in ("Cumsum", "Cumprod", "CumulativeLogsumexp"):
     case(name, lambda tf, x, name=name: [tf.exp(y) for y in in_all_directions(name)(tf, x)], (2, 3))
 case("Cumprod", in_all_directions("Cumprod"), COMPLEX)
 
-SORTED, UNSORTED, ROWS = [0, 0, 2, 2], [[2, -1], [0, 2]], [1, 0, 1, 2]
+SORTED, UNSORTED, ROWS = [0, 0, 2, 2], [[1, -1], [0, 1]], [1, 0, 1, 2]
 
 
 def segments(op_type, shape, *arguments, emits=""):
@@ -38,10 +38,14 @@ def segments(op_type, shape, *arguments, emits=""):
 for name in ("Sum", "Prod", "Min", "Max", "Mean"):
     segments(f"Segment{name}", (4, 2), SORTED)
 for name in ("Sum", "Prod", "Min", "Max"):
-    segments(f"UnsortedSegment{name}", (2, 2, 2), UNSORTED, 4)
+    segments(f"UnsortedSegment{name}", (2, 2, 2), UNSORTED, 2)
 for name in ("SparseSegmentSum", "SparseSegmentMean", "SparseSegmentSqrtN"):
     segments(name, (4, 2), ROWS, SORTED, emits="" if name.endswith("Sum") else name + "Grad")
     segments(name + "WithNumSegments", (4, 2), ROWS, SORTED, 4)
+
+case("ScatterNd", lambda tf, x: tf.scatter_nd([[2], [0], [2]], x, [3, 2]), (3, 2))
+for name in ("TensorScatterUpdate", "TensorScatterAdd", "TensorScatterSub"):
+    case(name, lambda tf, x, y, name=name: apply_op(name, x, [[1, 0], [0, 1]], y), (2, 2), (2,))
 
 
 def products(tf, a, b):

@@ -174,6 +174,16 @@ def _tensor_scatter(op_type: str, verb: str) -> None:
 _tensor_scatter("TensorScatterUpdate", "update")
 _tensor_scatter("TensorScatterAdd", "add")
 _tensor_scatter("TensorScatterSub", "sub")
+gradient_of("ScatterNd")(lambda op, grad: (None, gather_nd(grad, op.inputs[0]), None))
+gradient_of("TensorScatterAdd")(lambda op, grad: (grad, None, gather_nd(grad, op.inputs[1])))
+gradient_of("TensorScatterSub")(lambda op, grad: (grad, None, -gather_nd(grad, op.inputs[1])))
+
+
+@gradient_of("TensorScatterUpdate")
+def _tensor_scatter_update_grad(op: Operation, grad: Tensor) -> Gradients:
+    _, indices, updates = op.inputs
+    kept = apply_op("TensorScatterUpdate", grad, indices, apply_op("ZerosLike", updates))
+    return kept, None, gather_nd(grad, indices)
 
 
 @export("one_hot")
