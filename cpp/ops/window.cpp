@@ -13,26 +13,28 @@ struct Margins {
   int64_t after = 0;
 };
 
-std::pair<Margins, Margins> explicit_margins(const NodeContext& c) {
+// One for each axis of the input.
+SmallVector<Margins, 5> explicit_margins(const NodeContext& c, size_t rank) {
   const auto* amounts = c.attrs().find<std::vector<int64_t>>("explicit_paddings");
   const size_t count = amounts == nullptr ? 0 : amounts->size();
-  const size_t expected = c.attr<std::string>("padding") == "EXPLICIT" ? 8 : 0;
+  const size_t expected = c.attr<std::string>("padding") == "EXPLICIT" ? 2 * rank : 0;
   if (count != expected) {
     fail(Code::kInvalidArgument, "explicit_paddings attribute must contain {} values, but got: {}", expected,
          count);
   }
-  if (count == 0) return {};
+  SmallVector<Margins, 5> margins(rank, Margins{});
+  if (count == 0) return margins;
   const std::vector<int64_t>& p = *amounts;
   if (std::ranges::any_of(p, [](int64_t amount) { return amount < 0 || amount > kMaxSize; })) {
     fail(Code::kInvalidArgument, "All elements of explicit_paddings must be nonnegative 32-bit integers");
   }
-  const ImageShape before = ImageShape::of(Shape{p[0], p[2], p[4], p[6]}, channels_first(c));
-  const ImageShape after = ImageShape::of(Shape{p[1], p[3], p[5], p[7]}, channels_first(c));
-  if (before.images + before.channels + after.images + after.channels != 0) {
+  const size_t channels = channels_first(c) ? 1 : rank - 1;
+  if (p[0] + p[1] + p[2 * channels] + p[2 * channels + 1] != 0) {
     fail(Code::kInvalidArgument,
          "Nonzero explicit padding in the batch or depth dimensions is not supported");
   }
-  return {{before.height, after.height}, {before.width, after.width}};
+  for (size_t axis = 0; axis < rank; ++axis) margins[axis] = {p[2 * axis], p[2 * axis + 1]};
+  return margins;
 }
 
 // Fills in `output` and `padding`. No margins means SAME.
@@ -65,8 +67,20 @@ simd::WindowAxis slide(simd::WindowAxis axis, std::optional<Margins> margins, bo
   return axis;
 }
 
-void check_spatial(const ImageShape& sizes, std::string_view name) {
-  if (sizes.images != 1 || sizes.channels != 1) {
+void check_sizes(std::span<const int64_t> sizes, std::string_view name, size_t rank) {
+  if (sizes.size() != rank) {
+    fail(Code::kInvalidArgument, "Sliding window {} field must specify {} dimensions, but has {}", name, rank,
+         sizes.size());
+  }
+  if (std::ranges::any_of(sizes, [](int64_t size) { return size < 1 || size > kMaxSize; })) {
+    fail(Code::kInvalidArgument, "Sliding window {} must be positive 32-bit integers, but got [{}]", name,
+         join(sizes, ","));
+  }
+}
+
+void check_spatial(std::span<const int64_t> sizes, std::string_view name, size_t rank, bool channels_first) {
+  check_sizes(sizes, name, rank);
+  if (sizes[0] != 1 || sizes[channels_first ? 1 : rank - 1] != 1) {
     fail(Code::kInvalidArgument,
          "Current implementation does not yet support {} in the batch and depth dimensions.", name);
   }
@@ -85,41 +99,35 @@ Shape ImageShape::as_shape(bool channels_first) const {
 
 bool channels_first(const NodeContext& c) {
   const std::string* layout = c.attrs().find<std::string>("data_format");
-  return layout != nullptr && *layout == "NCHW";
+  return layout != nullptr && (*layout == "NCHW" || *layout == "NCDHW");
 }
 
 ImageShape window_sizes(std::span<const int64_t> sizes, std::string_view name, bool channels_first) {
-  if (sizes.size() != 4) {
-    fail(Code::kInvalidArgument, "Sliding window {} field must specify 4 dimensions, but has {}", name,
-         sizes.size());
-  }
-  if (std::ranges::any_of(sizes, [](int64_t size) { return size < 1 || size > kMaxSize; })) {
-    fail(Code::kInvalidArgument, "Sliding window {} must be positive 32-bit integers, but got [{}]", name,
-         join(sizes, ","));
-  }
+  check_sizes(sizes, name, 4);
   return ImageShape::of(sizes, channels_first);
+}
+
+SmallVector<simd::WindowAxis, 3> slide_axes(const NodeContext& c, const Dims& sizes, const Dims& taps,
+                                            std::span<const int64_t> strides, bool running) {
+  const size_t rank = sizes.size() + 2;
+  const auto* rates = c.attrs().find<std::vector<int64_t>>("dilations");
+  check_spatial(strides, "strides", rank, channels_first(c));
+  if (rates != nullptr) check_spatial(*rates, "dilations", rank, channels_first(c));
+  const auto margins = explicit_margins(c, rank);
+  const bool same = c.attr<std::string>("padding") == "SAME";
+  SmallVector<simd::WindowAxis, 3> axes;
+  for (size_t i = 0; i < sizes.size(); ++i) {
+    const size_t axis = i + (channels_first(c) ? 2 : 1);
+    axes.push_back(slide({sizes[i], 0, taps[i], strides[axis], rates ? (*rates)[axis] : 1, 0},
+                         same ? std::nullopt : std::optional(margins[axis]), running));
+  }
+  return axes;
 }
 
 Window slide_window(const NodeContext& c, const ImageShape& image, int64_t y_taps, int64_t x_taps,
                     std::span<const int64_t> strides, bool running) {
-  const ImageShape stride = window_sizes(strides, "strides", channels_first(c));
-  const auto* rates = c.attrs().find<std::vector<int64_t>>("dilations");
-  const ImageShape rate =
-      rates ? window_sizes(*rates, "dilations", channels_first(c)) : ImageShape{1, 1, 1, 1};
-  check_spatial(stride, "strides");
-  check_spatial(rate, "dilations");
-  const auto [y_margins, x_margins] = explicit_margins(c);
-  const bool same = c.attr<std::string>("padding") == "SAME";
-  const auto along = [&](int64_t input, int64_t taps, int64_t step, int64_t dilation, Margins margins) {
-    return slide({input, 0, taps, step, dilation, 0}, same ? std::nullopt : std::optional(margins), running);
-  };
-  return {along(image.height, y_taps, stride.height, rate.height, y_margins),
-          along(image.width, x_taps, stride.width, rate.width, x_margins)};
-}
-
-Window filter_window(const NodeContext& c, const ImageShape& image, bool running) {
-  const Shape filter = c.input_shape(1).has_rank() ? c.input_shape(1) : Shape::unknown_dims(4);
-  return slide_window(c, image, filter[0], filter[1], c.attr<std::vector<int64_t>>("strides"), running);
+  const auto axes = slide_axes(c, {image.height, image.width}, {y_taps, x_taps}, strides, running);
+  return {axes[0], axes[1]};
 }
 
 }  // namespace tensorrill

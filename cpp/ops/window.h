@@ -38,7 +38,8 @@ struct Window {
 Window slide_window(const NodeContext& c, const ImageShape& image, int64_t y_taps, int64_t x_taps,
                     std::span<const int64_t> strides, bool running = true);
 
-// The same for a convolution, whose input 1 is its filter.
-Window filter_window(const NodeContext& c, const ImageShape& image, bool running = true);
+// The same along any number of spatial axes, whose `sizes` and `taps` are given.
+SmallVector<simd::WindowAxis, 3> slide_axes(const NodeContext& c, const Dims& sizes, const Dims& taps,
+                                            std::span<const int64_t> strides, bool running = true);
 
 }  // namespace tensorrill

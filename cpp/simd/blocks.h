@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <cstdint>
 
 namespace tensorrill::simd {
@@ -10,6 +11,26 @@ constexpr int64_t ceil_div(int64_t a, int64_t b) { return (a + b - 1) / b; }
 
 constexpr int64_t round_up(int64_t value, int64_t power_of_two) {
   return (value + power_of_two - 1) & -power_of_two;
+}
+
+struct Range {
+  int64_t begin;
+  int64_t end;
+
+  int64_t size() const { return end - begin; }
+};
+
+// One of the pieces that [0, total) is cut into. Only the last may be smaller than `size`.
+constexpr Range nth_range(int64_t index, int64_t size, int64_t total) {
+  return {index * size, std::min((index + 1) * size, total)};
+}
+
+// A long sum with few results is cut into slices, so that threads can share it. Each slice has at least
+// `fewest` terms and gives `tasks_per_slice` tasks. The number of threads plays no part.
+constexpr int64_t slice_size(int64_t terms, int64_t fewest, int64_t tasks_per_slice) {
+  constexpr int64_t kEnoughTasks = 16;
+  const int64_t slices = std::min(terms / fewest, ceil_div(kEnoughTasks, tasks_per_slice));
+  return ceil_div(terms, static_cast<int64_t>(std::bit_floor<uint64_t>(std::max<int64_t>(slices, 1))));
 }
 
 // The size of nearly equal blocks of whole tiles. Large blocks, up to `most` rows (a multiple of

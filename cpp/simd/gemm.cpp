@@ -22,7 +22,7 @@ bool dot_is_faster(std::span<const Run> runs, int64_t depth, int64_t columns, in
 }  // namespace
 
 template <class T>
-Gemm<T>::Gemm(const RowGrid& rows, std::span<const Run> runs, int64_t columns, int64_t out_stride)
+Gemm<T>::Gemm(const Grid& rows, std::span<const Run> runs, int64_t columns, int64_t out_stride)
     : rows_(rows), columns_(columns), out_stride_(out_stride) {
   for (const Run& run : runs) depth_ += run.length;
   if (dot_is_faster(runs, depth_, columns, routines_->lanes)) layout_ = WeightLayout::kColumns;
@@ -35,7 +35,7 @@ Gemm<T>::Gemm(const RowGrid& rows, std::span<const Run> runs, int64_t columns, i
 
 template <class T>
 Gemm<T>::Gemm(int64_t rows, int64_t depth, int64_t columns)
-    : Gemm({.width = rows, .x_stride = depth}, std::array{Run{0, depth}}, columns, columns) {}
+    : Gemm(Grid{{rows, depth}}, std::array{Run{0, depth}}, columns, columns) {}
 
 template <class T>
 void Gemm<T>::split_depth(std::span<const Run> runs) {
@@ -88,7 +88,7 @@ void Gemm<T>::pack(const T* weights, int64_t stride, bool transposed, T* packed,
 template <class T>
 bool Gemm<T>::reads_unpacked() const {
   if (layout_ == WeightLayout::kColumns) return columns_ == 1;
-  return padded(columns_) == columns_ && (panels_ == 1 || rows_.size() <= 2 * kWideTileRows);
+  return padded(columns_) == columns_ && panels_ == 1;
 }
 
 template <class T>
@@ -101,14 +101,8 @@ double Gemm<T>::cycles_per_task() const {
 }
 
 template <class T>
-void Gemm<T>::locate_rows(const T* left, int64_t first, int64_t count, const T** rows) const {
-  int64_t line = first / rows_.width;
-  for (int64_t x = first % rows_.width; count > 0; x = 0, ++line) {
-    const T* start = left + line / rows_.height * rows_.image_stride + line % rows_.height * rows_.y_stride;
-    const int64_t in_line = std::min(count, rows_.width - x);
-    for (int64_t i = 0; i < in_line; ++i) *rows++ = start + (x + i) * rows_.x_stride;
-    count -= in_line;
-  }
+void Gemm<T>::run_rows(const Operands& operands, std::span<const T* const> rows) const {
+  for (int64_t panel = 0; panel < panels_; ++panel) run_panel(operands, rows.data(), 0, std::ssize(rows), panel);
 }
 
 template <class T>
@@ -120,7 +114,7 @@ void Gemm<T>::run(const Operands& operands, int64_t begin, int64_t end) const {
   for (int64_t task = begin; task < end; ++task) {
     const int64_t first_row = (share_weights ? task % row_blocks_ : task / panels_) * block_rows_;
     const int64_t row_count = std::min(block_rows_, rows_.size() - first_row);
-    if (located != first_row) locate_rows(operands.left, first_row, row_count, rows.data());
+    if (located != first_row) rows_.locate(operands.left, first_row, row_count, rows.data());
     located = first_row;
     run_panel(operands, rows.data(), first_row, row_count,
               share_weights ? task / row_blocks_ : task % panels_);
@@ -134,12 +128,12 @@ void Gemm<T>::run_panel(const Operands& operands, const T* const* rows, int64_t 
   const int64_t width = std::min(panel_width_, columns_ - column);
   const int64_t position = first_row * out_stride_ + column;
   const bool as_panels = layout_ == WeightLayout::kPanels;
-  const int64_t panel_stride = operands.packed ? padded(width) : columns_;
-  const T* weights = operands.weights + column * (operands.packed ? depth_ : 1);
+  const int64_t panel_stride = padded(width);
+  const T* weights = operands.weights + column * depth_;
   for (const DepthBlock& block : depth_blocks_) {
     const bool last = &block == &depth_blocks_.back();
     const T* next = weights + block.depth * (as_panels ? panel_stride : 1);
-    const bool more_weights = operands.packed && (!last || panel + 1 < panels_);
+    const bool more_weights = !last || panel + 1 < panels_;
     (as_panels ? routines_->multiply : routines_->dot)({
         .rows = rows,
         .row_count = row_count,

@@ -14,7 +14,7 @@ constexpr int kWideTileRows = 6;
 constexpr int kNarrowTileRows = 8;
 constexpr int kMaxPanelWidth = 64;
 
-// Consecutive elements of a row of the left operand. A matrix row is one run; a convolution's patch has one
+// Evenly spaced elements of a row of the left operand. A matrix row is one run; a convolution's patch has one
 // for each row of the filter.
 struct Run {
   int64_t offset;
@@ -28,6 +28,7 @@ struct PanelProduct {
   int64_t row_count;
   const Run* runs;
   int64_t run_count;
+  int64_t step = 1;  // Between the elements of a run. Only `multiply` takes another than one.
   const T* weights;
   int64_t weight_stride;
   const T* upcoming;  // Weights to bring into the cache meanwhile.
@@ -36,6 +37,14 @@ struct PanelProduct {
   int64_t out_stride;
   bool accumulate;  // Adds to `out` before the epilogue.
   Epilogue<T> epilogue;
+};
+
+// to[i] += from[i], for each i below `length`.
+template <class T>
+struct Addition {
+  const T* from;
+  T* to;
+  int64_t length;
 };
 
 template <class T>
@@ -52,6 +61,8 @@ struct MatrixRoutines {
   void (*copy)(const T* from, int64_t from_stride, int64_t rows, int64_t columns, T* to, int64_t to_stride);
   void (*transpose)(const T* from, int64_t from_stride, int64_t rows, int64_t columns, T* to,
                     int64_t to_stride);
+  // In order, so their targets may overlap.
+  void (*add)(const Addition<T>* additions, int64_t count);
 
   // Row counts that are multiples of this run fastest.
   int tile_rows(int64_t columns) const {

@@ -18,6 +18,11 @@ struct WindowAxis {
   int64_t padding;
 };
 
+// The window of stride one whose convolution, with the taps in reverse, is the transpose of this one's.
+constexpr WindowAxis reversed(const WindowAxis& axis) {
+  return {axis.output, axis.input, axis.taps, 1, axis.dilation, (axis.taps - 1) * axis.dilation - axis.padding};
+}
+
 template <class T>
 struct WindowPass {
   WindowAxis y;
@@ -37,6 +42,10 @@ struct WindowRoutines {
   Routine depthwise;
   Routine max_pool;
   Routine average_pool;
+  // The transpose of `depthwise`: `in` is the gradient of its output, and the lines are those of its input.
+  Routine depthwise_input_gradient;
+  // Adds these lines' terms to `out`, the gradient of the weights. `weights` is the gradient of the output.
+  Routine depthwise_filter_gradient;
 };
 
 TENSORRILL_PER_ISA(extern const WindowRoutines<float> kFloatWindowRoutines;

@@ -1,4 +1,4 @@
-// The transforms of Winograd's F(2x2, 3x3), each for one tile and all its channels. `Winograd` drives them.
+// The transforms of Winograd's method, each for one tile and all its channels. `Winograd` drives them.
 #pragma once
 
 #include <cstdint>
@@ -8,14 +8,29 @@
 
 namespace tensorrill::simd {
 
+// F(tile x tile, taps x taps) turns a square of `side` by `side` inputs into as many planes.
 struct WinogradRoutines {
-  // From a 4x4 patch of pixels to 16 planes, each of which is writable up to a whole number of vectors.
-  void (*transform_input)(const float* const* pixels, int64_t channels, float* planes, int64_t plane_stride);
-  // From 16 such planes to the 2x2 pixels at `out + positions[i]`. A negative position is skipped.
-  void (*transform_output)(const float* planes, int64_t plane_stride, int64_t channels,
-                           const Epilogue<float>& epilogue, float* out, const int64_t* positions);
+  // From a square of pixels to the planes, each of which is writable up to a whole number of vectors.
+  using ToPlanes = void (*)(const float* const* pixels, int64_t channels, float* planes, int64_t plane_stride);
+  // From the planes to a square of pixels at `out + positions[i]`. A negative position is skipped.
+  using FromPlanes = void (*)(const float* planes, int64_t plane_stride, int64_t channels,
+                              const Epilogue<float>& epilogue, float* out, const int64_t* positions);
+
+  int tile;
+  int taps;
+  int side;
+  ToPlanes transform_input;
+  ToPlanes transform_filter;
+  FromPlanes restore_output;
+  // The transposes of the last two, for the filter's gradient.
+  FromPlanes restore_filter;
+  ToPlanes transform_output;
 };
 
-TENSORRILL_PER_ISA(extern const WinogradRoutines kWinogradRoutines)
+// F(2x2, 3x3), F(4x4, 3x3) and F(2x2, 5x5).
+constexpr int kWinogradVariants = 3;
+constexpr int kMaxWinogradPlanes = 36;
+
+TENSORRILL_PER_ISA(extern const WinogradRoutines kWinogradRoutines[kWinogradVariants])
 
 }  // namespace tensorrill::simd

@@ -1,8 +1,8 @@
+#include "kernels/cpu/convolution.h"
+
 #include <algorithm>
 
-#include "device/kernel.h"
-#include "kernels/cpu/image_layout.h"
-#include "simd/winograd.h"
+#include "kernels/cpu/families.h"
 
 namespace tensorrill {
 namespace {
@@ -14,62 +14,24 @@ int64_t covered(const simd::WindowAxis& axis) {
 
 bool needs_padding(const simd::WindowAxis& axis) { return axis.padding > 0 || covered(axis) > axis.input; }
 
-// Copies the images into the frame of zeros that the windows cover.
+// Each patch is a row of the left operand, read in place: elements that touch make one run.
 template <class T>
-void pad_images(const StepContext& s, const Window& window, const ImageShape& padded, const T* in, T* out) {
-  const int64_t line_size = padded.width * padded.channels;
-  const int64_t before = std::min(window.x.padding, padded.width) * padded.channels;
-  const int64_t copied = std::min(window.x.input * padded.channels, line_size - before);
-  const Cost cost = Cost::per_item(static_cast<double>(line_size) / 2);
-  s.parallel_for(padded.images * padded.height, cost, [&](int64_t begin, int64_t end) {
-    for (int64_t line = begin; line < end; ++line) {
-      const int64_t y = line % padded.height - window.y.padding;
-      T* to = out + line * line_size;
-      if (y >= 0 && y < window.y.input) {
-        const T* from = in + (line / padded.height * window.y.input + y) * window.x.input * padded.channels;
-        to = std::copy_n(from, copied, std::fill_n(to, before, T{0}));
-      }
-      std::fill(to, out + (line + 1) * line_size, T{0});
-    }
-  });
-}
-
-// Each patch of `image` is a row of the left operand, read in place: taps that touch make one run.
-template <class T>
-simd::Gemm<T> patch_product(const ImageShape& image, const Window& window, const Shape& filter,
-                            int64_t groups) {
-  const int64_t line_size = image.width * image.channels;
+simd::Gemm<T> patch_product(const Patches<T>& patches, const Convolution& conv) {
   std::vector<simd::Run> runs;
-  const bool joined = groups == 1 && window.x.dilation == 1;
-  for (int64_t y = 0; y < window.y.taps; ++y) {
-    for (int64_t x = 0; x < (joined ? 1 : window.x.taps); ++x) {
-      runs.push_back({.offset = y * window.y.dilation * line_size + x * window.x.dilation * image.channels,
-                      .length = (joined ? window.x.taps : 1) * filter[2]});
-    }
-  }
-  const simd::RowGrid patches = {.images = image.images,
-                                 .height = window.y.output,
-                                 .width = window.x.output,
-                                 .image_stride = image.height * line_size,
-                                 .y_stride = window.y.stride * line_size,
-                                 .x_stride = window.x.stride * image.channels};
-  return simd::Gemm<T>(patches, runs, filter[3] / groups, filter[3]);
+  const simd::Grid elements = patches.elements();
+  elements.for_each_stretch(0, elements.size(), [&](int64_t offset, int64_t length) {
+    if (elements.step() == 1) return runs.push_back({offset, length});
+    for (int64_t i = 0; i < length; ++i) runs.push_back({offset + i * elements.step(), 1});
+  });
+  return simd::Gemm<T>(patches.origins(), runs, conv.group_columns(), conv.out_channels);
 }
 
 template <class T>
-ImageStep<T> direct_convolution(PrepareContext& c, ScratchPlan<T>& scratch, ImageShape image,
-                                const Window& window) {
-  const bool pads = needs_padding(window.y) || needs_padding(window.x);
-  int64_t padded = 0;
-  if (pads) {
-    image = {image.images, covered(window.y), covered(window.x), image.channels};
-    image.as_shape(false).validate();
-    padded = scratch.reserve(image.as_shape(false).size());
-  }
-  const Shape filter = c.input_shape(1);
-  const int64_t groups = image.channels / filter[2];
-  const int64_t group_columns = filter[3] / groups;
-  const simd::Gemm<T> gemm = patch_product<T>(image, window, filter, groups);
+ImageStep<T> direct_convolution(PrepareContext& c, ScratchPlan<T>& scratch, const Convolution& conv) {
+  const Patches<T> patches(scratch, conv);
+  const int64_t groups = conv.groups();
+  const int64_t group_columns = conv.group_columns();
+  const simd::Gemm<T> gemm = patch_product(patches, conv);
   const DerivedKey key = {"filter", {groups, static_cast<int64_t>(gemm.layout())}};
   const PackedWeights<T> weights(c, scratch, key, groups * gemm.packed_size());
   c.set_cost({gemm.cycles_per_task() * static_cast<double>(gemm.tasks() * groups)});
@@ -77,16 +39,13 @@ ImageStep<T> direct_convolution(PrepareContext& c, ScratchPlan<T>& scratch, Imag
   return [=, fused = c.epilogue()](const StepContext& s, const T* in, T* out) {
     const Tensor packed = weights.get(s, groups * gemm.panels(), [&](const T* from, T* to, int64_t piece) {
       const int64_t group = piece / gemm.panels();
-      gemm.pack(from + group * group_columns, filter[3], false, to + group * gemm.packed_size(),
+      gemm.pack(from + group * group_columns, conv.out_channels, false, to + group * gemm.packed_size(),
                 piece % gemm.panels());
     });
-    if (pads) {
-      pad_images(s, window, image, in, s.scratch<T>() + padded);
-      in = s.scratch<T>() + padded;
-    }
+    in = patches.of(s, in);
     const simd::Epilogue<T> epilogue = bind_epilogue<T>(fused, s);
     run_products(s, gemm, groups, [&](int64_t group) -> typename simd::Gemm<T>::Operands {
-      return {.left = in + group * filter[2],
+      return {.left = in + group * conv.group_depth,
               .weights = packed.data<T>() + group * gemm.packed_size(),
               .out = out + group * group_columns,
               .epilogue = starting_at(epilogue, group * group_columns, group * group_columns)};
@@ -94,158 +53,105 @@ ImageStep<T> direct_convolution(PrepareContext& c, ScratchPlan<T>& scratch, Imag
   };
 }
 
-ImageStep<float> winograd_convolution(PrepareContext& c, ScratchPlan<float>& scratch, const ImageShape& image,
-                                      const Window& window) {
-  const simd::Winograd winograd(image.images, window.y, window.x, image.channels, c.input_shape(1)[3]);
-  const PackedWeights<float> weights(c, scratch, {"winograd"}, winograd.packed_size());
-  c.set_cost({winograd.cycles_per_task() * static_cast<double>(winograd.tasks())});
-  return [=, fused = c.epilogue()](const StepContext& s, const float* in, float* out) {
-    const Tensor packed = weights.get(s, winograd.panels(), [&](const float* from, float* to, int64_t panel) {
-      winograd.pack(from, to, panel);
-    });
-    const simd::Epilogue<float> epilogue = bind_epilogue<float>(fused, s);
-    s.parallel_for(winograd.tasks(), Cost::per_item(winograd.cycles_per_task()),
-                   [&](int64_t begin, int64_t end) {
-                     for (int64_t task = begin; task < end; ++task)
-                       winograd.run(in, packed.data<float>(), out, epilogue, task);
-                   });
-  };
-}
-
-struct Conv2D {
+struct Forward {
   template <class T>
-  static Step prepare(PrepareContext& c, ScratchPlan<T>& scratch) {
-    const ImageShape image = ImageShape::of(c.input_shape(0), channels_first(c));
-    const Window window = filter_window(c, image);
+  static Step prepare(PrepareContext& c, ScratchPlan<T>& scratch, const Convolution& conv) {
     if constexpr (std::is_same_v<T, float>) {
-      const Shape& filter = c.input_shape(1);
-      // Transforming a filter on every run costs about what Winograd saves on a hundred pixels.
-      const bool filter_pays = c.is_persistent(1) || image.images * window.y.output * window.x.output >= 128;
-      if (filter_pays && filter[2] == image.channels &&
-          simd::Winograd::pays_off(window.y, window.x, filter[2], filter[3])) {
-        return in_node_layout(c, scratch, 0, winograd_convolution(c, scratch, image, window));
+      if (const auto tiles = winograd_tiles(conv, false, c.is_persistent(1))) {
+        return in_node_layout(c, scratch, 0, winograd_convolution(c, scratch, *tiles, false));
       }
     }
-    return in_node_layout(c, scratch, 0, direct_convolution(c, scratch, image, window));
+    return in_node_layout(c, scratch, 0, direct_convolution(c, scratch, conv));
   }
 };
-
-template <class T>
-void repeat_each(const StepContext& s, const T* in, int64_t size, int64_t times, T* out) {
-  s.parallel_for(size, Cost::per_item(static_cast<double>(times)), [&](int64_t begin, int64_t end) {
-    for (int64_t i = begin; i < end; ++i) std::fill_n(out + i * times, times, in[i]);
-  });
-}
-
-struct Depthwise {
-  template <class T>
-  static Step prepare(PrepareContext& c, ScratchPlan<T>& scratch) {
-    const ImageShape image = ImageShape::of(c.input_shape(0), channels_first(c));
-    const Window window = filter_window(c, image);
-    // Repeating each channel `multiplier` times leaves a convolution with a multiplier of one.
-    const int64_t multiplier = c.input_shape(1)[3];
-    const int64_t size = c.input_shape(0).size();
-    const int64_t repeated = multiplier == 1 ? 0 : scratch.reserve(multiply_dims(size, multiplier));
-    const int64_t channels = image.channels * multiplier;
-    const int64_t lines = image.images * window.y.output;
-    const Cost cost = line_cost(window, channels);
-    c.set_cost({cost.cycles * static_cast<double>(lines)});
-    const auto depthwise = simd::window_routines<T>().depthwise;
-    return in_node_layout<T>(
-        c, scratch, 0, [=, fused = c.epilogue()](const StepContext& s, const T* in, T* out) {
-          if (multiplier != 1) {
-            repeat_each(s, in, size, multiplier, s.scratch<T>() + repeated);
-            in = s.scratch<T>() + repeated;
-          }
-          const simd::WindowPass<T> pass = {
-              window.y, window.x, channels, in, out, s.input<T>(1), bind_epilogue<T>(fused, s)};
-          s.parallel_for(lines, cost, [&](int64_t begin, int64_t end) { depthwise(pass, begin, end); });
-        });
-  }
-};
-
-// Makes one line of an image from the patches that overlap it. `patches` are those of the line's image.
-template <class T>
-void sum_patches(const Window& window, int64_t channels, const T* patches, int64_t y, T* line) {
-  const simd::WindowAxis& across = window.x;
-  const int64_t patch_size = window.y.taps * across.taps * channels;
-  const int64_t line_size = across.input * channels;
-  const int64_t run = across.dilation == 1 ? across.taps : 1;
-  std::fill_n(line, line_size, T{0});
-  for (int64_t y_tap = 0; y_tap < window.y.taps; ++y_tap) {
-    const int64_t top = y + window.y.padding - y_tap * window.y.dilation;
-    if (top < 0 || top % window.y.stride != 0 || top / window.y.stride >= window.y.output) continue;
-    const T* patch =
-        patches + top / window.y.stride * across.output * patch_size + y_tap * across.taps * channels;
-    for (int64_t x = 0; x < across.output; ++x, patch += patch_size) {
-      for (int64_t x_tap = 0; x_tap < across.taps; x_tap += run) {
-        const int64_t start = (x * across.stride - across.padding + x_tap * across.dilation) * channels;
-        const int64_t end = std::min(run * channels, line_size - start);
-        for (int64_t i = std::max<int64_t>(-start, 0); i < end; ++i)
-          line[start + i] += patch[x_tap * channels + i];
-      }
-    }
-  }
-}
-
-// One product turns each pixel of the gradient into a patch; the patches are then added up.
-struct BackpropInput {
-  template <class T>
-  static Step prepare(PrepareContext& c, ScratchPlan<T>& scratch) {
-    constexpr int64_t kEnoughRows = 256;
-    const ImageShape image = ImageShape::of(c.output_shape(0), channels_first(c));
-    const Window window = filter_window(c, image);
-    const int64_t pixels = window.y.output * window.x.output;
-    const int64_t patch_size = c.input_shape(1).outer_size();
-    const int64_t depth = c.input_shape(1).back();
-    // Large images go one at a time, which bounds the memory for patches.
-    const int64_t images_at_once = pixels >= kEnoughRows ? 1 : image.images;
-    const simd::Gemm<T> gemm(images_at_once * pixels, depth, patch_size);
-    const PackedWeights<T> weights(c, scratch, {"transposed filter"}, gemm.packed_size());
-    const int64_t patches_offset = scratch.reserve(multiply_dims(images_at_once * pixels, patch_size));
-    const int64_t line_size = image.width * image.channels;
-    const int64_t terms_per_line = pixels * patch_size / image.height;
-    const Cost cost = Cost::per_item(static_cast<double>(line_size + terms_per_line));
-    const int64_t rounds = image.images / images_at_once;
-    c.set_cost({gemm.cycles_per_task() * static_cast<double>(gemm.tasks() * rounds)});
-
-    return in_node_layout<T>(c, scratch, 2, [=](const StepContext& s, const T* in, T* out) {
-      const Tensor packed = weights.get(s, gemm.panels(), [&](const T* from, T* to, int64_t panel) {
-        gemm.pack(from, depth, true, to, panel);
-      });
-      T* patches = s.scratch<T>() + patches_offset;
-      for (int64_t first = 0; first < image.images; first += images_at_once) {
-        run_products(s, gemm, 1, [&](int64_t) -> typename simd::Gemm<T>::Operands {
-          return {.left = in + first * pixels * depth, .weights = packed.data<T>(), .out = patches};
-        });
-        s.parallel_for(images_at_once * image.height, cost, [&](int64_t begin, int64_t end) {
-          for (int64_t line = begin; line < end; ++line) {
-            sum_patches(window, image.channels, patches + line / image.height * pixels * patch_size,
-                        line % image.height, out + (first * image.height + line) * line_size);
-          }
-        });
-      }
-    });
-  }
-};
-
-template <class Convolution>
-Step prepare_convolution(PrepareContext& c) {
-  if (c.output_shape(0).size() == 0) return {};
-  const int images = std::is_same_v<Convolution, BackpropInput> ? 2 : 0;
-  return dispatch<float, double>(c.output_dtype(0), [&]<class T>() {
-    if (c.input_shape(images).size() == 0) return prepare_empty_sums<T>(c);
-    ScratchPlan<T> scratch(c);
-    return Convolution::prepare(c, scratch);
-  });
-}
 
 }  // namespace
 
+template <class T>
+Patches<T>::Patches(ScratchPlan<T>& scratch, const Convolution& conv)
+    : conv_(conv), shape_{conv.images, conv.z.input, conv.y.input, conv.x.input, conv.in_channels} {
+  if (needs_padding(conv.z) || needs_padding(conv.y) || needs_padding(conv.x)) {
+    shape_ = {conv.images, covered(conv.z), covered(conv.y), covered(conv.x), conv.in_channels};
+    shape_.validate();
+    copy_offset_ = scratch.reserve(shape_.size());
+  }
+}
+
+template <class T>
+simd::Grid Patches<T>::origins() const {
+  const Dims strides = shape_.strides();
+  return {{conv_.images, strides[0]},
+          {conv_.z.output, conv_.z.stride * strides[1]},
+          {conv_.y.output, conv_.y.stride * strides[2]},
+          {conv_.x.output, conv_.x.stride * strides[3]}};
+}
+
+template <class T>
+simd::Grid Patches<T>::elements() const {
+  const Dims strides = shape_.strides();
+  return {{conv_.z.taps, conv_.z.dilation * strides[1]},
+          {conv_.y.taps, conv_.y.dilation * strides[2]},
+          {conv_.x.taps, conv_.x.dilation * strides[3]},
+          {conv_.group_depth, 1}};
+}
+
+template <class T>
+const T* Patches<T>::of(const StepContext& s, const T* input) const {
+  if (copy_offset_ < 0) return input;
+  T* copy = s.scratch<T>() + copy_offset_;
+  const int64_t in_line_size = conv_.x.input * conv_.in_channels;
+  const int64_t line_size = shape_.size(3, 5);
+  const int64_t before = std::min(conv_.x.padding, shape_[3]) * conv_.in_channels;
+  const int64_t copied = std::min(in_line_size, line_size - before);
+  const Cost cost = Cost::per_item(static_cast<double>(line_size) / 2);
+  s.parallel_for(shape_.size(0, 3), cost, [&](int64_t begin, int64_t end) {
+    for (int64_t line = begin; line < end; ++line) {
+      const int64_t plane = line / shape_[2];
+      const int64_t y = line % shape_[2] - conv_.y.padding;
+      const int64_t z = plane % shape_[1] - conv_.z.padding;
+      T* to = copy + line * line_size;
+      if (y >= 0 && y < conv_.y.input && z >= 0 && z < conv_.z.input) {
+        const T* from = input + ((plane / shape_[1] * conv_.z.input + z) * conv_.y.input + y) * in_line_size;
+        to = std::copy_n(from, copied, std::fill_n(to, before, T{0}));
+      }
+      std::fill(to, copy + (line + 1) * line_size, T{0});
+    }
+  });
+  return copy;
+}
+
+template class Patches<float>;
+template class Patches<double>;
+
+std::optional<simd::WinogradTiles> winograd_tiles(const Convolution& conv, bool reversed, bool filter_lasts) {
+  const bool is_flat = conv.z.taps == 1 && conv.z.stride == 1 && conv.z.output == conv.z.input;
+  if (!is_flat || conv.groups() != 1 || conv.y.stride != 1 || conv.x.stride != 1) return {};
+  const int64_t images = conv.images * conv.z.input;
+  return reversed ? simd::WinogradTiles::choose(images, simd::reversed(conv.y), simd::reversed(conv.x),
+                                                conv.out_channels, conv.in_channels, filter_lasts)
+                  : simd::WinogradTiles::choose(images, conv.y, conv.x, conv.in_channels, conv.out_channels,
+                                                filter_lasts);
+}
+
+ImageStep<float> winograd_convolution(PrepareContext& c, ScratchPlan<float>& scratch,
+                                      const simd::WinogradTiles& tiles, bool reversed) {
+  const simd::Winograd winograd(tiles);
+  const PackedWeights<float> weights(c, scratch, {"winograd", {tiles.planes(), reversed}}, winograd.packed_size());
+  c.set_cost({2 * tiles.cycles()});
+  const Cost cost = Cost::per_item(2 * tiles.cycles() / static_cast<double>(winograd.tasks()));
+  return [=, fused = c.epilogue()](const StepContext& s, const float* in, float* out) {
+    const Tensor packed = weights.get(s, winograd.panels(), [&](const float* from, float* to, int64_t panel) {
+      winograd.pack(from, reversed, to, panel);
+    });
+    const simd::Epilogue<float> epilogue = bind_epilogue<float>(fused, s);
+    s.parallel_for(winograd.tasks(), cost, [&](int64_t begin, int64_t end) {
+      for (int64_t task = begin; task < end; ++task) winograd.run(in, packed.data<float>(), out, epilogue, task);
+    });
+  };
+}
+
 void add_convolution_kernels(KernelTable& table) {
-  table.add("Conv2D", widening<prepare_convolution<Conv2D>>);
-  table.add("DepthwiseConv2dNative", widening<prepare_convolution<Depthwise>>);
-  table.add("Conv2DBackpropInput", widening<prepare_convolution<BackpropInput>>);
+  table.add({"Conv2D", "Conv3D"}, widening<prepare_convolution<Forward, Computes::kOutput>>);
 }
 
 }  // namespace tensorrill

@@ -17,6 +17,8 @@ void add_segment_kernels(KernelTable& table);
 void add_shape_kernels(KernelTable& table);
 void add_slice_kernels(KernelTable& table);
 void add_convolution_kernels(KernelTable& table);
+void add_convolution_gradient_kernels(KernelTable& table);
+void add_depthwise_kernels(KernelTable& table);
 void add_linalg_kernels(KernelTable& table);
 void add_matmul_kernels(KernelTable& table);
 void add_normalization_kernels(KernelTable& table);

@@ -6,11 +6,31 @@
 
 namespace tensorrill {
 
-// Computes output 0 from one input, both as NHWC images.
+// Computes output 0 from one input, both with their channels last.
 template <class T>
 using ImageStep = std::function<void(const StepContext&, const T* in, T* out)>;
 
-// Makes a step of `kernel`. If the node's images are NCHW, it transposes them on the way in and out.
+// An input's images or volumes with their channels last: in place, or else transposed into scratch memory.
+template <class T>
+class ChannelsLast {
+ public:
+  ChannelsLast(const PrepareContext& c, ScratchPlan<T>& scratch, int input)
+      : input_(input), shape_(c.input_shape(input)), offset_(channels_first(c) ? scratch.reserve(shape_.size()) : -1) {}
+
+  const T* get(const StepContext& s) const {
+    if (offset_ < 0) return s.input<T>(input_);
+    T* transposed = s.scratch<T>() + offset_;
+    transpose_matrices(s, s.input<T>(input_), shape_[0], shape_[1], shape_.size(2, shape_.rank()), transposed);
+    return transposed;
+  }
+
+ private:
+  int input_;
+  Shape shape_;
+  int64_t offset_;
+};
+
+// Makes a step of `kernel`. If the node's channels come first, it transposes them on the way in and out.
 template <class T>
 Step in_node_layout(const PrepareContext& c, ScratchPlan<T>& scratch, int input, ImageStep<T> kernel) {
   if (!channels_first(c)) {
@@ -18,14 +38,12 @@ Step in_node_layout(const PrepareContext& c, ScratchPlan<T>& scratch, int input,
       kernel(s, s.input<T>(input), s.output<T>(0));
     };
   }
-  const Shape& from = c.input_shape(input);
+  const ChannelsLast<T> in(c, scratch, input);
   const Shape& to = c.output_shape(0);
-  const int64_t in = scratch.reserve(from.size());
   const int64_t out = scratch.reserve(to.size());
   return [=, kernel = std::move(kernel)](const StepContext& s) {
-    transpose_matrices(s, s.input<T>(input), from[0], from[1], from.size(2, 4), s.scratch<T>() + in);
-    kernel(s, s.scratch<T>() + in, s.scratch<T>() + out);
-    transpose_matrices(s, s.scratch<T>() + out, to[0], to.size(2, 4), to[1], s.output<T>(0));
+    kernel(s, in.get(s), s.scratch<T>() + out);
+    transpose_matrices(s, s.scratch<T>() + out, to[0], to.size(2, to.rank()), to[1], s.output<T>(0));
   };
 }
 

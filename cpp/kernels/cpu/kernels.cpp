@@ -19,6 +19,8 @@ const KernelTable& cpu_kernels() {
     add_shape_kernels(*table);
     add_slice_kernels(*table);
     add_convolution_kernels(*table);
+    add_convolution_gradient_kernels(*table);
+    add_depthwise_kernels(*table);
     add_linalg_kernels(*table);
     add_matmul_kernels(*table);
     add_normalization_kernels(*table);

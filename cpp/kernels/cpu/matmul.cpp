@@ -50,6 +50,67 @@ struct Products {
   int64_t depth;
 };
 
+// One way to compute the products: as they stand, or as the transposes of (right' * left').
+struct Orientation {
+  const Stack& left;
+  const Stack& right;
+  int64_t rows;
+  int64_t columns;
+  bool swapped;
+
+  bool left_transposed() const { return left.transposed != swapped; }
+  bool right_transposed() const { return right.transposed != swapped; }
+
+  // Roughly, for one product: multiplying, packing the right operand, and transposing the result.
+  double cycles(int64_t depth, int lanes) const {
+    const auto vectors = static_cast<double>(simd::ceil_div(columns, lanes));
+    const double per_row = std::max(vectors, 1.25) / 2 * static_cast<double>(depth) + (swapped ? 8 * vectors : 0);
+    return static_cast<double>(rows) * per_row + static_cast<double>(depth) * vectors * (right_transposed() ? 8 : 2);
+  }
+};
+
+bool has_epilogue(const PrepareContext& c) {
+  return c.num_inputs() > 2 || activation_of(c.epilogue()) != simd::Activation::kNone;
+}
+
+// For a right operand that changes from run to run.
+template <class T>
+Step prepare_streamed(PrepareContext& c, const Products& p) {
+  // With one matrix on the right, the stack on the left is one tall matrix.
+  const int64_t count = p.right.count == 1 && !p.left.transposed ? 1 : p.batch.size();
+  const int64_t rows = p.batch.size() / count * p.rows;
+  const Orientation plain = {p.left, p.right, rows, p.columns, false};
+  const Orientation swapped = {p.right, p.left, p.columns, rows, true};
+  const int lanes = simd::matrix_routines<T>().lanes;
+  const bool swaps = !has_epilogue(c) && swapped.cycles(p.depth, lanes) < 0.9 * plain.cycles(p.depth, lanes);
+  const Orientation& o = swaps ? swapped : plain;
+  const typename simd::StreamingGemm<T>::Layout layout = {
+      .rows = {{o.rows, o.left_transposed() ? 1 : p.depth}},
+      .depth = {{p.depth, o.left_transposed() ? o.rows : 1}},
+      .columns = o.columns,
+      .right_stride = o.right_transposed() ? p.depth : o.columns,
+      .right_transposed = o.right_transposed(),
+      .out_stride = o.columns,
+  };
+  ScratchPlan<T> scratch(c);
+  const int64_t transposed_result = swaps ? scratch.reserve(c.output_shape(0).size()) : 0;
+  // The depth of a transposed left operand is usually a batch, which may be far larger than the result.
+  const StreamedProducts<T> products(c, scratch, layout, count, p.left.transposed && !has_epilogue(c));
+
+  return [=, fused = c.epilogue()](const StepContext& s) {
+    const simd::Epilogue<T> epilogue = bind_epilogue<T>(fused, s);
+    T* result = swaps ? s.scratch<T>() + transposed_result : s.output<T>(0);
+    products.run(s, result, [&](int64_t i, T* out) -> typename simd::StreamingGemm<T>::Operands {
+      const T* left = s.input<T>(0) + p.left.matrix_for(i, p.batch) * p.left.matrix_size;
+      const T* right = s.input<T>(1) + p.right.matrix_for(i, p.batch) * p.right.matrix_size;
+      if (swaps) std::swap(left, right);
+      const int64_t position = i * rows * p.columns;
+      return {left, right, out + position, starting_at(epilogue, position, 0)};
+    });
+    if (swaps) transpose_matrices(s, result, count, p.columns, rows, s.output<T>(0));
+  };
+}
+
 template <class T>
 Step prepare_tuned(PrepareContext& c, const Products& p) {
   if (p.depth == 0) return prepare_empty_sums<T>(c);
@@ -57,13 +118,14 @@ Step prepare_tuned(PrepareContext& c, const Products& p) {
   const int64_t count = p.right.count == 1 ? 1 : p.batch.size();
   const int64_t rows = p.batch.size() / count * p.rows;
   const simd::Gemm<T> gemm(rows, p.depth, p.columns);
+  const bool flips_left = p.left.transposed && p.rows > 1 && p.depth > 1;
+  const bool takes_dots = gemm.layout() == simd::WeightLayout::kColumns && !flips_left;
+  if (!c.is_persistent(1) && !takes_dots) return prepare_streamed<T>(c, p);
   c.set_cost({gemm.cycles_per_task() * static_cast<double>(gemm.tasks() * count)});
 
   ScratchPlan<T> scratch(c);
-  const bool flips_left = p.left.transposed && p.rows > 1 && p.depth > 1;
   const int64_t flipped = flips_left ? scratch.reserve(c.input_shape(0).size()) : 0;
-  const bool in_place =
-      !p.right.transposed && gemm.reads_unpacked() && (gemm.panels() == 1 || !c.is_persistent(1));
+  const bool in_place = !p.right.transposed && gemm.reads_unpacked();
   const int64_t right_size = in_place ? p.right.matrix_size : gemm.packed_size();
   const DerivedKey key = {"matrix", {p.right.transposed}};
   const auto weights = in_place ? PackedWeights<T>()
@@ -87,8 +149,7 @@ Step prepare_tuned(PrepareContext& c, const Products& p) {
       return {.left = left + p.left.matrix_for(i, p.batch) * p.left.matrix_size,
               .weights = right + p.right.matrix_for(i, p.batch) * right_size,
               .out = s.output<T>(0) + i * rows * p.columns,
-              .epilogue = starting_at(epilogue, i * rows * p.columns, 0),
-              .packed = !in_place};
+              .epilogue = starting_at(epilogue, i * rows * p.columns, 0)};
     });
   };
 }

@@ -6,6 +6,61 @@
 
 namespace tensorrill {
 
+namespace {
+
+int64_t slice_depth(int64_t rows, int64_t depth, int64_t columns, int64_t count) {
+  constexpr int64_t kFewestTerms = 1024;
+  constexpr int64_t kResultsPerTask = 192 * 64;
+  return simd::slice_size(depth, kFewestTerms, count * simd::ceil_div(rows * columns, kResultsPerTask));
+}
+
+}  // namespace
+
+template <class T>
+void PartialSums<T>::add_up(const StepContext& s, T* result) const {
+  if (slices_ == 1) return;
+  constexpr int64_t kPiece = 1024;
+  const auto add = simd::matrix_routines<T>().add;
+  const Cost cost = Cost::per_item(static_cast<double>(slices_ * kPiece) / 4);
+  s.parallel_for(simd::ceil_div(size_, kPiece), cost, [&](int64_t begin, int64_t end) {
+    for (int64_t piece = begin; piece < end; ++piece) {
+      const simd::Range range = simd::nth_range(piece, kPiece, size_);
+      for (int64_t slice = 1; slice < slices_; ++slice) {
+        const simd::Addition<T> addition = {of_slice(s, slice, result) + range.begin, result + range.begin, range.size()};
+        add(&addition, 1);
+      }
+    }
+  });
+}
+
+template <class T>
+StreamedProducts<T>::StreamedProducts(PrepareContext& c, ScratchPlan<T>& scratch, const Gemm::Layout& layout,
+                                      int64_t count, bool slices_depth)
+    : gemm_(layout),
+      count_(count),
+      slice_depth_(slices_depth ? slice_depth(layout.rows.size(), layout.depth.size(), layout.columns, count)
+                                : layout.depth.size()),
+      sums_(scratch, simd::ceil_div(layout.depth.size(), slice_depth_), count * layout.rows.size() * layout.columns) {
+  c.set_cost({gemm_.cycles() * static_cast<double>(count)});
+}
+
+template <class T>
+void StreamedProducts<T>::run(const StepContext& s, T* result,
+                              FunctionRef<typename Gemm::Operands(int64_t, T*)> operands_of) const {
+  const int64_t parts = count_ * sums_.slices();
+  const auto division = gemm_.divide(simd::ceil_div(wanted_tasks(s), parts));
+  const Cost cost = Cost::per_item(gemm_.cycles() / static_cast<double>(division.tasks * sums_.slices()));
+  s.parallel_for(parts * division.tasks, cost, [&](int64_t begin, int64_t end) {
+    for (int64_t task = begin; task < end; ++task) {
+      const int64_t part = task / division.tasks;
+      const int64_t slice = part / count_;
+      gemm_.run(operands_of(part % count_, sums_.of_slice(s, slice, result)), division, task % division.tasks,
+                simd::nth_range(slice, slice_depth_, gemm_.layout().depth.size()));
+    }
+  });
+  sums_.add_up(s, result);
+}
+
 template <class T>
 void transpose_matrices(const StepContext& s, const T* from, int64_t count, int64_t rows, int64_t columns,
                         T* to) {
@@ -41,6 +96,10 @@ Step prepare_empty_sums(const PrepareContext& c) {
   };
 }
 
+template class PartialSums<float>;
+template class PartialSums<double>;
+template class StreamedProducts<float>;
+template class StreamedProducts<double>;
 template void transpose_matrices(const StepContext&, const float*, int64_t, int64_t, int64_t, float*);
 template void transpose_matrices(const StepContext&, const double*, int64_t, int64_t, int64_t, double*);
 template Step prepare_empty_sums<float>(const PrepareContext&);

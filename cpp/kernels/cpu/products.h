@@ -2,6 +2,7 @@
 
 #include "device/kernel.h"
 #include "simd/gemm.h"
+#include "simd/streaming_gemm.h"
 
 // What matrix products and convolutions share: scratch memory, packed weights and the epilogue.
 namespace tensorrill {
@@ -59,15 +60,19 @@ class PackedWeights {
   Tensor constant_;
 };
 
+inline simd::Activation activation_of(const Epilogue& fused) {
+  if (fused.negative_slope) return simd::Activation::kLeaky;
+  const bool clamps = fused.low != Epilogue{}.low || fused.high != Epilogue{}.high;
+  return clamps ? simd::Activation::kClamp : simd::Activation::kNone;
+}
+
 template <class T>
 simd::Epilogue<T> bind_epilogue(const Epilogue& fused, const StepContext& s) {
   const auto operand = [&](int input) { return input < 0 ? nullptr : s.input<T>(input); };
-  const bool clamps = fused.low != Epilogue{}.low || fused.high != Epilogue{}.high;
-  const simd::Activation otherwise = clamps ? simd::Activation::kClamp : simd::Activation::kNone;
   return {.scale = operand(fused.scale),
           .bias = operand(fused.bias),
           .residual = operand(fused.residual),
-          .activation = fused.negative_slope ? simd::Activation::kLeaky : otherwise,
+          .activation = activation_of(fused),
           .low = fused.low,
           .high = fused.high,
           .slope = fused.negative_slope.value_or(0)};
@@ -84,6 +89,49 @@ void run_products(const StepContext& s, const simd::Gemm<T>& gemm, int64_t count
     }
   });
 }
+
+// Enough tasks to keep the threads evenly busy, for work that is faster in few large pieces.
+inline int64_t wanted_tasks(const StepContext& s) { return s.threads() == 1 ? 1 : 2 * s.threads(); }
+
+// A result that is the sum of several slices' results, which are added in order. The first slice writes the
+// result itself, and the others write scratch memory.
+template <class T>
+class PartialSums {
+ public:
+  PartialSums(ScratchPlan<T>& scratch, int64_t slices, int64_t size)
+      : slices_(slices), size_(size), offset_(scratch.reserve(multiply_dims(slices - 1, size))) {}
+
+  int64_t slices() const { return slices_; }
+  T* of_slice(const StepContext& s, int64_t slice, T* result) const {
+    return slice == 0 ? result : s.scratch<T>() + offset_ + (slice - 1) * size_;
+  }
+  void add_up(const StepContext& s, T* result) const;
+
+ private:
+  int64_t slices_;
+  int64_t size_;
+  int64_t offset_;
+};
+
+// Runs `count` streaming products of one layout, whose results together fill one array.
+template <class T>
+class StreamedProducts {
+ public:
+  using Gemm = simd::StreamingGemm<T>;
+
+  // With `slices_depth`, which rules out an epilogue, threads may also share a long sum.
+  StreamedProducts(PrepareContext& c, ScratchPlan<T>& scratch, const Gemm::Layout& layout, int64_t count,
+                   bool slices_depth);
+
+  // `operands_of(i, result)` locates product i within `result`.
+  void run(const StepContext& s, T* result, FunctionRef<typename Gemm::Operands(int64_t, T*)> operands_of) const;
+
+ private:
+  Gemm gemm_;
+  int64_t count_;
+  int64_t slice_depth_;
+  PartialSums<T> sums_;
+};
 
 // Transposes each of `count` matrices.
 template <class T>

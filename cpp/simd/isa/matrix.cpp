@@ -21,10 +21,11 @@ __attribute__((noinline)) void multiply_tile(const PanelProduct<T>& p, int64_t f
 
   const T* weights = p.weights;
   const int64_t weight_stride = p.weight_stride;
+  const int64_t step = p.step;
   const char* ahead = upcoming;
   for (const Run* run = p.runs; run != p.runs + p.run_count; ++run) {
     int64_t k = run->offset;
-    const int64_t end = k + run->length;
+    const int64_t end = k + run->length * step;
     do {
       Vec<T> w[Vectors];
       TENSORRILL_UNROLL
@@ -40,7 +41,8 @@ __attribute__((noinline)) void multiply_tile(const PanelProduct<T>& p, int64_t f
         TENSORRILL_UNROLL
         for (int v = 0; v < Vectors; ++v) tile.values[r][v] += x * w[v];
       }
-    } while (++k != end);
+      k += step;
+    } while (k != end);
   }
   upcoming = ahead;
 
@@ -192,6 +194,16 @@ void transpose(const T* from, int64_t from_stride, int64_t rows, int64_t columns
 }
 
 template <class T>
+void add(const Addition<T>* additions, int64_t count) {
+  for (int64_t i = 0; i < count; ++i) {
+    const Addition<T> a = additions[i];
+    for_each_vector<T>(a.length, [&](int64_t k, int64_t lanes) __attribute__((always_inline)) {
+      store_some(a.to + k, load_some(a.to + k, lanes) + load_some(a.from + k, lanes), lanes);
+    });
+  }
+}
+
+template <class T>
 constexpr MatrixRoutines<T> kRoutines = {
     .lanes = kLanes<T>,
     .panel_width = kPanelVectors * kLanes<T>,
@@ -200,6 +212,7 @@ constexpr MatrixRoutines<T> kRoutines = {
     .dot = dot<T>,
     .copy = copy<T>,
     .transpose = transpose<T>,
+    .add = add<T>,
 };
 
 }  // namespace

@@ -170,11 +170,101 @@ void depthwise(const WindowPass<T>& p, int64_t begin, int64_t end) {
   reduce_lines<T, Reduction::kWeightedSum>(p, begin, end);
 }
 
+// Adds one tap's share of a line of the gradient to a line of the input.
+template <class T>
+void spread_tap(const WindowAxis& axis, int64_t channels, int64_t tap, const T* weights, const T* gradient,
+                T* line) {
+  const int64_t shift = tap * axis.dilation - axis.padding;
+  const auto outputs_before = [&](int64_t limit) {
+    return min(axis.output, (max<int64_t>(limit - shift, 0) + axis.stride - 1) / axis.stride);
+  };
+  const int64_t stride = axis.stride;
+  for (int64_t x = outputs_before(0), end = outputs_before(axis.input); x < end; ++x) {
+    const T* from = gradient + x * channels;
+    T* to = line + (x * stride + shift) * channels;
+    for_each_vector<T>(channels, [&](int64_t c, int64_t lanes) __attribute__((always_inline)) {
+      const Vec<T> term = load_some(from + c, lanes) * load_some(weights + c, lanes);
+      store_some(to + c, load_some(to + c, lanes) + term, lanes);
+    });
+  }
+}
+
+template <class T>
+void depthwise_input_gradient(const WindowPass<T>& p, int64_t begin, int64_t end) {
+  const int64_t line_size = p.x.input * p.channels;
+  for (int64_t line = begin; line < end; ++line) {
+    T* out = p.out + line * line_size;
+    __builtin_memset(out, 0, line_size * sizeof(T));
+    for (int64_t y_tap = 0; y_tap < p.y.taps; ++y_tap) {
+      const int64_t top = line % p.y.input + p.y.padding - y_tap * p.y.dilation;
+      if (top < 0 || top % p.y.stride != 0 || top / p.y.stride >= p.y.output) continue;
+      const T* gradient = p.in + (line / p.y.input * p.y.output + top / p.y.stride) * p.x.output * p.channels;
+      for (int64_t x_tap = 0; x_tap < p.x.taps; ++x_tap) {
+        spread_tap(p.x, p.channels, x_tap, p.weights + (y_tap * p.x.taps + x_tap) * p.channels, gradient, out);
+      }
+    }
+  }
+}
+
+constexpr int kTapBlock = 3;
+
+// Sums one line's terms for `Rows` by `kTapBlock` taps, which share each load of the gradient.
+template <class T, int Rows>
+__attribute__((noinline)) void correlate_taps(const WindowPass<T>& pass, const T* in, const T* gradient,
+                                              int64_t first_x_tap, T* sums) {
+  const WindowAxis axis = pass.x;
+  const int64_t channels = pass.channels;
+  const int64_t y_step = pass.y.dilation * axis.input * channels;
+  const int64_t taps = min<int64_t>(kTapBlock, axis.taps - first_x_tap);
+  for_each_vector<T>(channels, [&](int64_t c, int64_t lanes) __attribute__((always_inline)) {
+    Tile<T, Rows, kTapBlock> tile;
+    tile.fill(0);
+    int64_t start = first_x_tap * axis.dilation - axis.padding;
+    for (int64_t x = 0; x < axis.output; ++x, start += axis.stride) {
+      const Vec<T> factor = load_some(gradient + x * channels + c, lanes);
+      TENSORRILL_UNROLL
+      for (int tap = 0; tap < kTapBlock; ++tap) {
+        const int64_t column = start + tap * axis.dilation;
+        if (static_cast<uint64_t>(column) >= static_cast<uint64_t>(axis.input)) continue;
+        TENSORRILL_UNROLL
+        for (int row = 0; row < Rows; ++row) {
+          tile.values[row][tap] += factor * load_some(in + row * y_step + column * channels + c, lanes);
+        }
+      }
+    }
+    TENSORRILL_UNROLL
+    for (int i = 0; i < Rows * kTapBlock; ++i) {
+      if (i % kTapBlock >= taps) continue;
+      T* to = sums + (i / kTapBlock * axis.taps + first_x_tap + i % kTapBlock) * channels + c;
+      store_some(to, load_some(to, lanes) + tile.values[i / kTapBlock][i % kTapBlock], lanes);
+    }
+  });
+}
+
+template <class T>
+void depthwise_filter_gradient(const WindowPass<T>& p, int64_t begin, int64_t end) {
+  for (int64_t line = begin; line < end; ++line) {
+    const Taps y = taps_inside(p.y, line % p.y.output);
+    for (int64_t row = 0; row < y.count; row += kTapBlock) {
+      const int64_t in_line = line / p.y.output * p.y.input + y.input + row * p.y.dilation;
+      const auto correlate = y.count - row == 1   ? correlate_taps<T, 1>
+                             : y.count - row == 2 ? correlate_taps<T, 2>
+                                                  : correlate_taps<T, kTapBlock>;
+      for (int64_t x_tap = 0; x_tap < p.x.taps; x_tap += kTapBlock) {
+        correlate(p, p.in + in_line * p.x.input * p.channels, p.weights + line * p.x.output * p.channels, x_tap,
+                  p.out + (y.first + row) * p.x.taps * p.channels);
+      }
+    }
+  }
+}
+
 template <class T>
 constexpr WindowRoutines<T> kRoutines = {
     .depthwise = depthwise<T>,
     .max_pool = reduce_lines<T, Reduction::kMax>,
     .average_pool = reduce_lines<T, Reduction::kAverage>,
+    .depthwise_input_gradient = depthwise_input_gradient<T>,
+    .depthwise_filter_gradient = depthwise_filter_gradient<T>,
 };
 
 }  // namespace

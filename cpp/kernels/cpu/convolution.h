@@ -1,0 +1,53 @@
+#pragma once
+
+#include "kernels/cpu/image_layout.h"
+#include "ops/convolution.h"
+#include "simd/winograd.h"
+
+// What convolutions and their gradients share.
+namespace tensorrill {
+
+// Which of a convolution's three tensors an op computes. For the operands, that is also their input number.
+enum class Computes : uint8_t { kInputGradient, kFilterGradient, kOutput };
+
+// Deals with empty tensors and dtypes, then calls `Kernel::prepare<T>(c, scratch, convolution)`.
+template <class Kernel, Computes kComputes>
+Step prepare_convolution(PrepareContext& c) {
+  if (c.output_shape(0).size() == 0) return {};
+  const Shape& input = kComputes == Computes::kInputGradient ? c.output_shape(0) : c.input_shape(0);
+  const Shape& filter = kComputes == Computes::kFilterGradient ? c.output_shape(0) : c.input_shape(1);
+  const Convolution conv = describe_convolution(c, input, filter);
+  return dispatch<float, double>(c.output_dtype(0), [&]<class T>() {
+    if (input.size() == 0 || filter.size() == 0 || conv.out_pixels() == 0) return prepare_empty_sums<T>(c);
+    ScratchPlan<T> scratch(c);
+    return Kernel::prepare(c, scratch, conv);
+  });
+}
+
+// A convolution's input, in which every patch can be read in place. If windows reach over the edge, that is a
+// copy with a frame of zeros.
+template <class T>
+class Patches {
+ public:
+  Patches(ScratchPlan<T>& scratch, const Convolution& conv);
+
+  // Where each patch starts, and where one group's elements are within a patch.
+  simd::Grid origins() const;
+  simd::Grid elements() const;
+  // What those offsets count from.
+  const T* of(const StepContext& s, const T* input) const;
+
+ private:
+  Convolution conv_;
+  Shape shape_;  // Of the input or its copy: images, z, y, x and channels.
+  int64_t copy_offset_ = -1;
+};
+
+// The convolution or, if `reversed`, its transpose in Winograd's tiles, where that applies and is faster.
+std::optional<simd::WinogradTiles> winograd_tiles(const Convolution& conv, bool reversed, bool filter_lasts);
+
+// Convolves with the filter that is input 1.
+ImageStep<float> winograd_convolution(PrepareContext& c, ScratchPlan<float>& scratch,
+                                      const simd::WinogradTiles& tiles, bool reversed);
+
+}  // namespace tensorrill
