@@ -144,3 +144,102 @@ def test_dilated_windows_of_unknown_rank(oracle):
         return filtered, tf.nn.pool(x, [2, 2], "MAX", "VALID", [2, 2])
 
     oracle.check(build, [(1, 3, 4, 2), (2, 2, 2, 1)], static=False, names=False)
+
+
+@both_paddings
+def test_gradients(oracle, padding):
+    def build(tf, x, w):
+        steps = [1, 2, 2, 1]
+        return tf.nn.conv2d(x, w, steps, padding), tf.nn.depthwise_conv2d(x, w, steps, padding)
+
+    check(oracle, build, [(1, 4, 5, 2), (3, 2, 2, 2)], gradients=True)
+
+
+@both_paddings
+def test_three_dimensions(oracle, padding):
+    def build(tf, x, w):
+        return tf.nn.conv3d(x, w, [1, 2, 1, 2, 1], padding), tf.nn.convolution(x, w, padding)
+
+    check(oracle, build, [(1, 3, 2, 4, 2), (2, 2, 3, 2, 1)], gradients=True)
+
+
+@both_paddings
+def test_dilated_sequences_and_volumes(oracle, padding):
+    def build(tf, x, w):
+        return (
+            tf.nn.convolution(x, w, padding, dilation_rate=[2, 1, 3]),
+            tf.nn.convolution(x[0, 0], w[0, 0], padding, dilation_rate=[2]),
+        )
+
+    check(oracle, build, [(1, 3, 2, 5, 1), (2, 1, 2, 1, 1)], names=False)
+
+
+@both_phases
+@pytest.mark.parametrize("dtype", ["float16", "float32"])
+@pytest.mark.parametrize("size", [2, 3])
+def test_backprop_functions(oracle, size, dtype, static):
+    """A size of 3 is not that of the convolution's output."""
+
+    def build(tf, x, w, dy):
+        window = [1, 2, 2, 1], "SAME"
+        return (
+            tf.nn.conv2d_backprop_filter(x, [2, 3, 1, 2], dy, *window),
+            tf.nn.conv2d_backprop_input([2, 3, 4, 1], w, dy, *window),
+            tf.nn.depthwise_conv2d_backprop_filter(x, [2, 3, 1, 2], dy, *window),
+            tf.nn.depthwise_conv2d_native_backprop_input([2, 3, 4, 1], w, dy, *window),
+        )
+
+    shapes = [(2, 3, 4, 1), (2, 3, 1, 2), (2, size, 2, 2)]
+    check(oracle, build, [oracle.random.randint(-5, 5, s).astype(dtype) for s in shapes], static=static)
+
+
+@pytest.mark.parametrize("sizes", [[2, 2, 1], [2, 2, 1, 3], [2, 2, 2, 2], [2, -2, 1, 2]])
+def test_bad_filter_sizes(oracle, sizes):
+    def build(tf, x, dy):
+        return tf.nn.conv2d_backprop_filter(x, sizes, dy, [1, 1, 1, 1], "SAME")
+
+    check(oracle, build, [(1, 3, 3, 1), (1, 3, 3, 2)])
+
+
+def test_transposes_of_other_ranks(oracle):
+    def build(tf, x, w, line, taps):
+        return (
+            tf.nn.conv3d_transpose(x, w, [1, 3, 2, 4, 1], [1, 2, 1, 2, 1]),
+            tf.nn.conv_transpose(x, w, [1, 3, 3, 4, 1], 1, "VALID"),
+            tf.nn.conv1d_transpose(line, taps, [2, 5, 1], 2),
+            tf.nn.conv_transpose(line, taps, [2, 7, 1], 2, "VALID"),
+        )
+
+    check(oracle, build, [(1, 2, 2, 2, 2), (2, 2, 3, 1, 2), (2, 3, 2), (3, 1, 2)])
+
+
+@pytest.mark.parametrize("rate", [1, 2, 3])
+@both_paddings
+def test_atrous_transpose(oracle, padding, rate):
+    def build(tf, x, w):
+        sizes = [1, 3, 4, 1] if padding == "SAME" else [1, 3 + rate, 4 + 2 * rate, 1]
+        return tf.nn.atrous_conv2d_transpose(x, w, sizes, rate, padding)
+
+    check(oracle, build, [(1, 3, 4, 2), (2, 3, 1, 2)], names=False)
+
+
+@pytest.mark.parametrize(
+    ("rates", "padding", "options"),
+    [
+        ([1, 1], "SAME", {}),
+        ([2, 3], "VALID", {}),
+        ([2, 1], "SAME", {"filter_shape": [2, 2]}),
+        ([2], "VALID", {"spatial_dims": [2]}),
+        ([2, 2], "SAME", {}),
+        ([0, 2], "VALID", {}),
+        ([2, 2], "VALID", {"spatial_dims": [2, 1]}),
+    ],
+)
+def test_with_space_to_batch(oracle, rates, padding, options):
+    def build(tf, x):
+        def pool(images, _, padding):
+            return tf.nn.max_pool(images, 2, 1, padding)
+
+        return tf.nn.with_space_to_batch(x, rates, padding, pool, **options)
+
+    check(oracle, build, [(1, 4, 5, 1)], names=False)

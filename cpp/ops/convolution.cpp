@@ -1,7 +1,5 @@
 #include "ops/convolution.h"
 
-#include "ops/families.h"
-
 namespace tensorrill {
 namespace {
 
@@ -45,8 +43,8 @@ Shape given_shape(const InferContext& c, int input, int rank) {
   return shape;
 }
 
-// The gradient with respect to input `kOperand`, in whose place the op takes its sizes or, in the oldest ops, the
-// operand itself. As in TensorFlow, the shapes need to agree only when the op runs.
+// The gradient with respect to input `kOperand`, in whose place the op takes its sizes or, in the oldest ops,
+// the operand itself. As in TensorFlow, the shapes need to agree only when the op runs.
 template <int kRank, int kOperand>
 void infer_gradient(InferContext& c) {
   const Shape wanted = is_integer(c.input_dtype(kOperand)) ? given_shape(c, kOperand, kRank)
@@ -58,7 +56,8 @@ void infer_gradient(InferContext& c) {
     describe_convolution(c, Shape::unknown_dims(kRank), Shape::unknown_dims(kRank), false);
     return;
   }
-  const Shape expected = kOperand == 0 ? convolved_shape(c, wanted, other) : convolved_shape(c, other, wanted);
+  const Shape expected =
+      kOperand == 0 ? convolved_shape(c, wanted, other) : convolved_shape(c, other, wanted);
   if (gradient != expected) {
     fail(Code::kInvalidArgument, "Size of out_backprop doesn't match computed: actual = {}, computed = {}",
          gradient, expected);
@@ -124,7 +123,8 @@ constexpr OpDef kOps[] = {
 
 }  // namespace
 
-Convolution describe_convolution(const NodeContext& c, const Shape& input, const Shape& filter, bool running) {
+Convolution describe_convolution(const NodeContext& c, const Shape& input, const Shape& filter,
+                                 bool running) {
   const int spatial = input.rank() - 2;
   const int first = channels_first(c) ? 2 : 1;
   const auto axes = slide_axes(c, input.slice(first, first + spatial).dims(), filter.slice(0, spatial).dims(),

@@ -21,8 +21,8 @@ struct Convolution {
   int64_t out_pixels() const { return images * z.output * y.output * x.output; }
 };
 
-// Checks the node's attributes against the shapes of the convolution's input and filter, whose ranks are known.
-// While a graph is built, sizes may be unknown.
+// Checks the node's attributes against the shapes of the convolution's input and filter, whose ranks are
+// known. While a graph is built, sizes may be unknown.
 Convolution describe_convolution(const NodeContext& c, const Shape& input, const Shape& filter,
                                  bool running = true);
 

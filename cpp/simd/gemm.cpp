@@ -102,7 +102,8 @@ double Gemm<T>::cycles_per_task() const {
 
 template <class T>
 void Gemm<T>::run_rows(const Operands& operands, std::span<const T* const> rows) const {
-  for (int64_t panel = 0; panel < panels_; ++panel) run_panel(operands, rows.data(), 0, std::ssize(rows), panel);
+  for (int64_t panel = 0; panel < panels_; ++panel)
+    run_panel(operands, rows.data(), 0, std::ssize(rows), panel);
 }
 
 template <class T>

@@ -30,7 +30,8 @@ class Gemm {
     Epilogue<T> epilogue = {};
   };
 
-  // `rows` says where each row starts. Every row consists of `runs`. There is at least one row, run and column, and no run is empty.
+  // `rows` says where each row starts. Every row consists of `runs`. There is at least one row, run and
+  // column, and no run is empty.
   Gemm(const Grid& rows, std::span<const Run> runs, int64_t columns, int64_t out_stride);
   // The product of a row-major matrix.
   Gemm(int64_t rows, int64_t depth, int64_t columns);

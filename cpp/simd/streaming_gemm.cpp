@@ -24,7 +24,8 @@ int64_t part_size(int64_t size, int64_t parts, int64_t unit) { return ceil_div(s
 template <class T>
 double StreamingGemm<T>::cycles() const {
   const int64_t vectors = ceil_div(layout_.columns, routines_->lanes);
-  return static_cast<double>((layout_.rows.size() + 2) * vectors) * static_cast<double>(layout_.depth.size() + 8);
+  return static_cast<double>((layout_.rows.size() + 2) * vectors) *
+         static_cast<double>(layout_.depth.size() + 8);
 }
 
 template <class T>
@@ -76,8 +77,9 @@ void StreamingGemm<T>::run_block(const Operands& operands, Range rows, Range col
                                  bool accumulate) const {
   std::array<Run, kBlockDepth> runs;
   int64_t run_count = 0;
-  layout_.depth.for_each_stretch(depth.begin, depth.size(),
-                                 [&](int64_t offset, int64_t length) { runs[run_count++] = {offset, length}; });
+  layout_.depth.for_each_stretch(depth.begin, depth.size(), [&](int64_t offset, int64_t length) {
+    runs[run_count++] = {offset, length};
+  });
   T* packed = nullptr;
   if (!reads_in_place(operands.right, rows, columns)) {
     packed = reinterpret_cast<T*>(

@@ -20,7 +20,8 @@ struct WindowAxis {
 
 // The window of stride one whose convolution, with the taps in reverse, is the transpose of this one's.
 constexpr WindowAxis reversed(const WindowAxis& axis) {
-  return {axis.output, axis.input, axis.taps, 1, axis.dilation, (axis.taps - 1) * axis.dilation - axis.padding};
+  return {axis.output, axis.input,    axis.taps,
+          1,           axis.dilation, (axis.taps - 1) * axis.dilation - axis.padding};
 }
 
 template <class T>

@@ -33,7 +33,8 @@ std::array<Planes, Count> scratch_planes(int planes, const std::array<PlaneShape
   int64_t size = 0;
   for (size_t i = 0; i < Count; ++i) {
     // An odd number of cache lines keeps the planes from competing for the same cache sets.
-    const int64_t stride = round_up(shapes[i].tiles * padded(shapes[i].channels), 2 * kLineFloats) + kLineFloats;
+    const int64_t stride =
+        round_up(shapes[i].tiles * padded(shapes[i].channels), 2 * kLineFloats) + kLineFloats;
     result[i] = {nullptr, padded(shapes[i].channels), stride};
     size += planes * stride;
   }
@@ -45,12 +46,13 @@ std::array<Planes, Count> scratch_planes(int planes, const std::array<PlaneShape
   return result;
 }
 
-// For each plane, `rows` rows of `left` times `right`, which is `depth` by one panel. If `left` is transposed,
-// its rows are channels and its depth is tiles.
+// For each plane, `rows` rows of `left` times `right`, which is `depth` by one panel. If `left` is
+// transposed, its rows are channels and its depth is tiles.
 void multiply_planes(int planes, const Planes& left, bool transposed, int64_t rows, int64_t depth,
                      const float* right, int64_t right_plane_stride, const Planes& out, bool accumulate) {
   std::array<const float*, kMaxBlockTiles> located;
-  for (int64_t row = 0; row < rows; ++row) located[row] = left.data + row * (transposed ? 1 : left.tile_stride);
+  for (int64_t row = 0; row < rows; ++row)
+    located[row] = left.data + row * (transposed ? 1 : left.tile_stride);
   for (int plane = 0; plane < planes; ++plane, right += right_plane_stride) {
     const Run run = {plane * left.plane_stride, depth};
     matrix().multiply({
@@ -100,7 +102,7 @@ std::optional<WinogradTiles> WinogradTiles::choose(int64_t images, const WindowA
   const auto is_plain = [](const WindowAxis& axis) { return axis.stride == 1 && axis.dilation == 1; };
   if (!is_plain(y) || !is_plain(x) || y.taps != x.taps) return {};
   if (std::min(in_channels, out_channels) < 16 || in_channels > kMaxChannels) return {};
-  const auto& variants = TENSORRILL_ACTIVE(kWinogradRoutines);
+  const auto& variants = TENSORRILL_ACTIVE(kWinogradVariants).all;
   if (filter_lasts) {
     const bool wide = in_channels >= 32 && in_channels * out_channels >= 1024;
     if (y.taps != variants[0].taps || !wide || std::min(y.output, x.output) < 7) return {};
@@ -141,7 +143,8 @@ void WinogradTiles::for_each_square(const Squares& squares, Range tiles, Item ou
     if (top < 0 || left < 0 || end_x < squares.side || end_y < squares.side) items.fill(outside);
     for (int64_t y = std::max<int64_t>(-top, 0); y < end_y; ++y) {
       const int64_t line = (image * squares.height + top + y) * squares.width + left;
-      for (int64_t x = first_x; x < end_x; ++x) items[y * squares.side + x] = locate((line + x) * squares.channels);
+      for (int64_t x = first_x; x < end_x; ++x)
+        items[y * squares.side + x] = locate((line + x) * squares.channels);
     }
     visit(index, items.data());
     if (++tile_x < across) continue;
@@ -270,11 +273,12 @@ void WinogradFilterGradient::run(const float* in, const float* gradient, float* 
                     outputs.plane_stride, products, first != tiles.begin);
   }
   std::array<int64_t, kMaxWinogradPlanes> taps;
-  for (int tap = 0; tap < kMaxWinogradPlanes; ++tap) taps[tap] = tap * tiles_.in_channels() * tiles_.out_channels();
+  for (int tap = 0; tap < kMaxWinogradPlanes; ++tap)
+    taps[tap] = tap * tiles_.in_channels() * tiles_.out_channels();
   for (int64_t row = 0; row < rows.size(); ++row) {
-    tiles_.routines().restore_filter(products.data + row * products.tile_stride, products.plane_stride,
-                                     columns.size(), {},
-                                     sums + (rows.begin + row) * tiles_.out_channels() + columns.begin, taps.data());
+    tiles_.routines().restore_filter(
+        products.data + row * products.tile_stride, products.plane_stride, columns.size(), {},
+        sums + (rows.begin + row) * tiles_.out_channels() + columns.begin, taps.data());
   }
 }
 

@@ -81,7 +81,8 @@ class Winograd {
   int64_t panels() const { return panels_; }
   int64_t packed_size() const;
   // Writes one panel of `packed` from a [taps, taps, in_channels, out_channels] filter. If `reversed`, the
-  // filter is that of the convolution whose transpose this is: turned by half a circle, with channels swapped.
+  // filter is that of the convolution whose transpose this is: turned by half a circle, with channels
+  // swapped.
   void pack(const float* filter, bool reversed, float* packed, int64_t panel) const;
 
   int64_t tasks() const { return blocks_ * groups_; }
@@ -97,7 +98,8 @@ class Winograd {
   int64_t groups_ = 0;
 };
 
-// The gradient of the filter. The tiles are cut into slices, each of which gives a whole filter of partial sums.
+// The gradient of the filter. The tiles are cut into slices, each of which gives a whole filter of partial
+// sums.
 class WinogradFilterGradient {
  public:
   explicit WinogradFilterGradient(const WinogradTiles& tiles);

@@ -11,7 +11,8 @@ namespace tensorrill::simd {
 // F(tile x tile, taps x taps) turns a square of `side` by `side` inputs into as many planes.
 struct WinogradRoutines {
   // From a square of pixels to the planes, each of which is writable up to a whole number of vectors.
-  using ToPlanes = void (*)(const float* const* pixels, int64_t channels, float* planes, int64_t plane_stride);
+  using ToPlanes = void (*)(const float* const* pixels, int64_t channels, float* planes,
+                            int64_t plane_stride);
   // From the planes to a square of pixels at `out + positions[i]`. A negative position is skipped.
   using FromPlanes = void (*)(const float* planes, int64_t plane_stride, int64_t channels,
                               const Epilogue<float>& epilogue, float* out, const int64_t* positions);
@@ -27,10 +28,12 @@ struct WinogradRoutines {
   ToPlanes transform_output;
 };
 
-// F(2x2, 3x3), F(4x4, 3x3) and F(2x2, 5x5).
-constexpr int kWinogradVariants = 3;
+struct WinogradVariants {
+  WinogradRoutines all[3];  // F(2x2, 3x3), F(4x4, 3x3) and F(2x2, 5x5).
+};
+
 constexpr int kMaxWinogradPlanes = 36;
 
-TENSORRILL_PER_ISA(extern const WinogradRoutines kWinogradRoutines[kWinogradVariants])
+TENSORRILL_PER_ISA(extern const WinogradVariants kWinogradVariants)
 
 }  // namespace tensorrill::simd

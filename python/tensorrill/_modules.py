@@ -29,6 +29,7 @@ _MODULES = (
     "nn.pooling",
     "nn.ranking",
     "ops.array_gradients",
+    "nn.transposed_convolution",
     "ops.array_ops",
     "ops.block_ops",
     "ops.broadcasting",

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "kernels/cpu/families.h"
-
 namespace tensorrill {
 namespace {
 
@@ -136,7 +134,8 @@ std::optional<simd::WinogradTiles> winograd_tiles(const Convolution& conv, bool 
 ImageStep<float> winograd_convolution(PrepareContext& c, ScratchPlan<float>& scratch,
                                       const simd::WinogradTiles& tiles, bool reversed) {
   const simd::Winograd winograd(tiles);
-  const PackedWeights<float> weights(c, scratch, {"winograd", {tiles.planes(), reversed}}, winograd.packed_size());
+  const PackedWeights<float> weights(c, scratch, {"winograd", {tiles.planes(), reversed}},
+                                     winograd.packed_size());
   c.set_cost({2 * tiles.cycles()});
   const Cost cost = Cost::per_item(2 * tiles.cycles() / static_cast<double>(winograd.tasks()));
   return [=, fused = c.epilogue()](const StepContext& s, const float* in, float* out) {
@@ -145,7 +144,8 @@ ImageStep<float> winograd_convolution(PrepareContext& c, ScratchPlan<float>& scr
     });
     const simd::Epilogue<float> epilogue = bind_epilogue<float>(fused, s);
     s.parallel_for(winograd.tasks(), cost, [&](int64_t begin, int64_t end) {
-      for (int64_t task = begin; task < end; ++task) winograd.run(in, packed.data<float>(), out, epilogue, task);
+      for (int64_t task = begin; task < end; ++task)
+        winograd.run(in, packed.data<float>(), out, epilogue, task);
     });
   };
 }

@@ -3,7 +3,6 @@
 #include <utility>
 
 #include "kernels/cpu/convolution.h"
-#include "kernels/cpu/families.h"
 
 namespace tensorrill {
 namespace {
@@ -11,14 +10,16 @@ namespace {
 // The output whose window has `tap` at `input`, or -1.
 int64_t output_reading(const simd::WindowAxis& axis, int64_t input, int64_t tap) {
   const int64_t start = input + axis.padding - tap * axis.dilation;
-  return start >= 0 && start % axis.stride == 0 && start / axis.stride < axis.output ? start / axis.stride : -1;
+  return start >= 0 && start % axis.stride == 0 && start / axis.stride < axis.output ? start / axis.stride
+                                                                                     : -1;
 }
 
-// The transpose of a convolution. A product turns a few pixels of the gradient into their shares of a few taps,
-// which are added to the result while they are in the cache. So strides cost no multiplications by zero.
+// The transpose of a convolution. A product turns a few pixels of the gradient into their shares of a few
+// taps, which are added to the result while they are in the cache. So strides cost no multiplications by
+// zero.
 //
-// A task owns some lines and a band of channels of the result. Whatever the lines, each element gets its terms
-// in the same order.
+// A task owns some lines and a band of channels of the result. Whatever the lines, each element gets its
+// terms in the same order.
 template <class T>
 class Spreader {
  public:
@@ -80,7 +81,8 @@ class Spreader {
     for (int64_t i = 0; i < pixels; ++i) std::fill_n(first + i * conv_.in_channels, band_width_, T{0});
   }
 
-  void spread_taps(const T* gradient, const T* weights, T* result, simd::Range lines, int64_t first_tap) const {
+  void spread_taps(const T* gradient, const T* weights, T* result, simd::Range lines,
+                   int64_t first_tap) const {
     const auto &z = conv_.z, &y = conv_.y, &x = conv_.x;
     const int64_t shift = first_tap % x.taps * x.dilation - x.padding;
     const int64_t reach = (taps_at_once_ - 1) * x.dilation;
@@ -142,8 +144,8 @@ ImageStep<T> spread_gradient(PrepareContext& c, ScratchPlan<T>& scratch, const C
   const PackedWeights<T> weights(c, scratch, {"transposed filter", {conv.groups()}}, spreader.packed_size());
   c.set_cost({spreader.cycles()});
   return [=](const StepContext& s, const T* gradient, T* out) {
-    const Tensor packed = weights.get(s, spreader.pieces(),
-                                      [&](const T* from, T* to, int64_t piece) { spreader.pack(from, to, piece); });
+    const Tensor packed = weights.get(
+        s, spreader.pieces(), [&](const T* from, T* to, int64_t piece) { spreader.pack(from, to, piece); });
     const int64_t lines = spreader.lines();
     const int64_t bands = spreader.bands();
     const int64_t parts = std::max(lines / spreader.best_lines(), simd::ceil_div(wanted_tasks(s), bands));
@@ -152,7 +154,8 @@ ImageStep<T> spread_gradient(PrepareContext& c, ScratchPlan<T>& scratch, const C
     const Cost cost = Cost::per_item(spreader.cycles() / static_cast<double>(tasks));
     s.parallel_for(tasks, cost, [&](int64_t begin, int64_t end) {
       for (int64_t task = begin; task < end; ++task) {
-        spreader.run(gradient, packed.data<T>(), out, simd::nth_range(task / bands, task_lines, lines), task % bands);
+        spreader.run(gradient, packed.data<T>(), out, simd::nth_range(task / bands, task_lines, lines),
+                     task % bands);
       }
     });
   };
@@ -193,7 +196,8 @@ struct InputGradient {
   }
 };
 
-Step winograd_filter_gradient(PrepareContext& c, ScratchPlan<float>& scratch, const simd::WinogradTiles& tiles) {
+Step winograd_filter_gradient(PrepareContext& c, ScratchPlan<float>& scratch,
+                              const simd::WinogradTiles& tiles) {
   const ChannelsLast<float> input(c, scratch, 0);
   const ChannelsLast<float> gradient(c, scratch, 2);
   const simd::WinogradFilterGradient winograd(tiles);
@@ -244,7 +248,8 @@ struct FilterGradient {
   template <class T>
   static Step prepare(PrepareContext& c, ScratchPlan<T>& scratch, const Convolution& conv) {
     if constexpr (std::is_same_v<T, float>) {
-      if (const auto tiles = winograd_tiles(conv, false, false)) return winograd_filter_gradient(c, scratch, *tiles);
+      if (const auto tiles = winograd_tiles(conv, false, false))
+        return winograd_filter_gradient(c, scratch, *tiles);
     }
     return direct_filter_gradient(c, scratch, conv);
   }

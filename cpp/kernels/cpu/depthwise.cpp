@@ -3,7 +3,6 @@
 #include <numeric>
 
 #include "kernels/cpu/convolution.h"
-#include "kernels/cpu/families.h"
 
 namespace tensorrill {
 namespace {
@@ -62,11 +61,13 @@ struct Forward {
     const int64_t lines = conv.images * conv.y.output;
     const Cost cost = share_cost(c, conv, lines);
     const auto depthwise = simd::window_routines<T>().depthwise;
-    return in_node_layout<T>(c, scratch, 0, [=, fused = c.epilogue()](const StepContext& s, const T* in, T* out) {
-      const simd::WindowPass<T> pass = {
-          conv.y, conv.x, conv.out_channels, repeated.of(s, in), out, s.input<T>(1), bind_epilogue<T>(fused, s)};
-      s.parallel_for(lines, cost, [&](int64_t begin, int64_t end) { depthwise(pass, begin, end); });
-    });
+    return in_node_layout<T>(
+        c, scratch, 0, [=, fused = c.epilogue()](const StepContext& s, const T* in, T* out) {
+          const simd::WindowPass<T> pass = {
+              conv.y, conv.x,        conv.out_channels,         repeated.of(s, in),
+              out,    s.input<T>(1), bind_epilogue<T>(fused, s)};
+          s.parallel_for(lines, cost, [&](int64_t begin, int64_t end) { depthwise(pass, begin, end); });
+        });
   }
 };
 
@@ -83,7 +84,8 @@ struct InputGradient {
     const simd::WindowRoutines<T>& routines = simd::window_routines<T>();
     const auto routine = reverses ? routines.depthwise : routines.depthwise_input_gradient;
     return in_node_layout<T>(c, scratch, 2, [=](const StepContext& s, const T* gradient, T* out) {
-      simd::WindowPass<T> pass = {conv.y, conv.x, channels, gradient, repeated.gradient_for(s, out), s.input<T>(1)};
+      simd::WindowPass<T> pass = {conv.y,       conv.x, channels, gradient, repeated.gradient_for(s, out),
+                                  s.input<T>(1)};
       if (reverses) {
         T* filter = s.scratch<T>() + reversed_filter;
         for (int64_t tap = 0; tap < conv.taps(); ++tap) {

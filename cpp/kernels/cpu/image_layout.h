@@ -15,12 +15,15 @@ template <class T>
 class ChannelsLast {
  public:
   ChannelsLast(const PrepareContext& c, ScratchPlan<T>& scratch, int input)
-      : input_(input), shape_(c.input_shape(input)), offset_(channels_first(c) ? scratch.reserve(shape_.size()) : -1) {}
+      : input_(input),
+        shape_(c.input_shape(input)),
+        offset_(channels_first(c) ? scratch.reserve(shape_.size()) : -1) {}
 
   const T* get(const StepContext& s) const {
     if (offset_ < 0) return s.input<T>(input_);
     T* transposed = s.scratch<T>() + offset_;
-    transpose_matrices(s, s.input<T>(input_), shape_[0], shape_[1], shape_.size(2, shape_.rank()), transposed);
+    transpose_matrices(s, s.input<T>(input_), shape_[0], shape_[1], shape_.size(2, shape_.rank()),
+                       transposed);
     return transposed;
   }
 

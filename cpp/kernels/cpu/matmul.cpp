@@ -64,8 +64,10 @@ struct Orientation {
   // Roughly, for one product: multiplying, packing the right operand, and transposing the result.
   double cycles(int64_t depth, int lanes) const {
     const auto vectors = static_cast<double>(simd::ceil_div(columns, lanes));
-    const double per_row = std::max(vectors, 1.25) / 2 * static_cast<double>(depth) + (swapped ? 8 * vectors : 0);
-    return static_cast<double>(rows) * per_row + static_cast<double>(depth) * vectors * (right_transposed() ? 8 : 2);
+    const double per_row =
+        std::max(vectors, 1.25) / 2 * static_cast<double>(depth) + (swapped ? 8 * vectors : 0);
+    return static_cast<double>(rows) * per_row +
+           static_cast<double>(depth) * vectors * (right_transposed() ? 8 : 2);
   }
 };
 

@@ -26,7 +26,8 @@ void PartialSums<T>::add_up(const StepContext& s, T* result) const {
     for (int64_t piece = begin; piece < end; ++piece) {
       const simd::Range range = simd::nth_range(piece, kPiece, size_);
       for (int64_t slice = 1; slice < slices_; ++slice) {
-        const simd::Addition<T> addition = {of_slice(s, slice, result) + range.begin, result + range.begin, range.size()};
+        const simd::Addition<T> addition = {of_slice(s, slice, result) + range.begin, result + range.begin,
+                                            range.size()};
         add(&addition, 1);
       }
     }
@@ -40,7 +41,8 @@ StreamedProducts<T>::StreamedProducts(PrepareContext& c, ScratchPlan<T>& scratch
       count_(count),
       slice_depth_(slices_depth ? slice_depth(layout.rows.size(), layout.depth.size(), layout.columns, count)
                                 : layout.depth.size()),
-      sums_(scratch, simd::ceil_div(layout.depth.size(), slice_depth_), count * layout.rows.size() * layout.columns) {
+      sums_(scratch, simd::ceil_div(layout.depth.size(), slice_depth_),
+            count * layout.rows.size() * layout.columns) {
   c.set_cost({gemm_.cycles() * static_cast<double>(count)});
 }
 

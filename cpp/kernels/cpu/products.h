@@ -124,7 +124,8 @@ class StreamedProducts {
                    bool slices_depth);
 
   // `operands_of(i, result)` locates product i within `result`.
-  void run(const StepContext& s, T* result, FunctionRef<typename Gemm::Operands(int64_t, T*)> operands_of) const;
+  void run(const StepContext& s, T* result,
+           FunctionRef<typename Gemm::Operands(int64_t, T*)> operands_of) const;
 
  private:
   Gemm gemm_;

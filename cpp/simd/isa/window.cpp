@@ -200,7 +200,8 @@ void depthwise_input_gradient(const WindowPass<T>& p, int64_t begin, int64_t end
       if (top < 0 || top % p.y.stride != 0 || top / p.y.stride >= p.y.output) continue;
       const T* gradient = p.in + (line / p.y.input * p.y.output + top / p.y.stride) * p.x.output * p.channels;
       for (int64_t x_tap = 0; x_tap < p.x.taps; ++x_tap) {
-        spread_tap(p.x, p.channels, x_tap, p.weights + (y_tap * p.x.taps + x_tap) * p.channels, gradient, out);
+        spread_tap(p.x, p.channels, x_tap, p.weights + (y_tap * p.x.taps + x_tap) * p.channels, gradient,
+                   out);
       }
     }
   }
@@ -251,8 +252,8 @@ void depthwise_filter_gradient(const WindowPass<T>& p, int64_t begin, int64_t en
                              : y.count - row == 2 ? correlate_taps<T, 2>
                                                   : correlate_taps<T, kTapBlock>;
       for (int64_t x_tap = 0; x_tap < p.x.taps; x_tap += kTapBlock) {
-        correlate(p, p.in + in_line * p.x.input * p.channels, p.weights + line * p.x.output * p.channels, x_tap,
-                  p.out + (y.first + row) * p.x.taps * p.channels);
+        correlate(p, p.in + in_line * p.x.input * p.channels, p.weights + line * p.x.output * p.channels,
+                  x_tap, p.out + (y.first + row) * p.x.taps * p.channels);
       }
     }
   }

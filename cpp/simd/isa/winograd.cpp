@@ -178,6 +178,6 @@ constexpr WinogradRoutines kVariant = {
 
 }  // namespace
 
-const WinogradRoutines kWinogradRoutines[kWinogradVariants] = {kVariant<2, 3>, kVariant<4, 3>, kVariant<2, 5>};
+const WinogradVariants kWinogradVariants = {{kVariant<2, 3>, kVariant<4, 3>, kVariant<2, 5>}};
 
 }  // namespace tensorrill::simd::TENSORRILL_ISA

@@ -6,10 +6,13 @@ from typing import Any
 import numpy as np
 
 from tensorrill.framework.tensor import Tensor
-from tensorrill.ops.array_ops import dimensions
+from tensorrill.ops.array_ops import shape
 from tensorrill.ops.block_ops import batch_to_space_nd, space_to_batch_nd
 
 Sizes = int | Sequence[int] | None
+Padding = str | Sequence[Sequence[int]] | None
+
+_LAYOUTS = {1: ("NHWC", "NCHW", "NWC", "NCW"), 2: ("NHWC", "NCHW"), 3: ("NDHWC", "NCDHW")}
 
 
 def channels_first(data_format: str | None) -> bool:
@@ -17,13 +20,13 @@ def channels_first(data_format: str | None) -> bool:
 
 
 def image_format(data_format: str | None, spatial_rank: int) -> str:
-    """Checks `data_format`, and returns the layout of the 2-D op that does the work."""
-    if spatial_rank not in (1, 2):
-        raise NotImplementedError(f"Windows over {spatial_rank} spatial dimensions are not supported.")
-    allowed = ("NHWC", "NCHW") if spatial_rank == 2 else ("NWC", "NCW", "NHWC", "NCHW")
+    """Checks `data_format`, and returns the layout of the op that does the work: a 2-D op serves 1-D too."""
+    if spatial_rank not in _LAYOUTS:
+        raise ValueError(f"A window must have 1, 2 or 3 spatial dimensions, but has {spatial_rank}.")
+    allowed = _LAYOUTS[spatial_rank]
     if data_format is not None and data_format not in allowed:
         raise ValueError(f"data_format must be one of {allowed}, but is {data_format!r}.")
-    return "NCHW" if channels_first(data_format) else "NHWC"
+    return allowed[channels_first(data_format)]
 
 
 def per_axis(sizes: Sizes, spatial_rank: int, data_format: str | None, name: str) -> list[int]:
@@ -60,6 +63,23 @@ def is_dilated(dilations: Sizes, strides: Sizes) -> bool:
     return bool(np.any(rates > 1))
 
 
+def phase_blocks(
+    x: Tensor, window: Sequence[Any], rates: Sequence[int], padding: str, axes: Sequence[int]
+) -> tuple[list[int], list[list[Any]], list[list[Any]]]:
+    """The block shape, paddings and crops that turn a dilated window along `axes` into a VALID plain one."""
+    if padding not in ("SAME", "VALID"):
+        raise ValueError(f"Invalid padding method {padding!r}")
+    blocks, paddings, crops = [1] * axes[-1], [[0, 0]] * axes[-1], [[0, 0]] * axes[-1]
+    for axis, taps, rate in zip(axes, window, rates, strict=True):
+        size = x.shape[axis].value
+        margin = (taps - 1) * rate if padding == "SAME" else 0
+        filler = -(shape(x)[axis] if size is None else size) % rate
+        blocks[axis - 1] = rate
+        paddings[axis - 1] = [margin // 2, margin - margin // 2 + filler]
+        crops[axis - 1] = [0, filler]
+    return blocks, paddings, crops
+
+
 def dilate(
     x: Tensor,
     window: Sequence[Any],
@@ -67,17 +87,30 @@ def dilate(
     padding: str,
     data_format: str | None,
     apply_valid: Callable[[Tensor], Tensor],
+    axes: Sequence[int] | None = None,
 ) -> Tensor:
     """Applies a dilated window by moving each phase of the image into the batch."""
-    if padding not in ("SAME", "VALID"):
-        raise ValueError(f"Invalid padding method {padding!r}")
     first = height_axis(data_format)
-    blocks, paddings, crops = [1] * (first - 1), [[0, 0]] * (first - 1), [[0, 0]] * (first - 1)
-    sizes = dimensions(x, len(rates) + 2)[first : first + len(rates)]
-    for size, taps, rate in zip(sizes, window, rates, strict=True):
-        margin = (taps - 1) * rate if padding == "SAME" else 0
-        filler = -size % rate
-        blocks.append(rate)
-        paddings.append([margin // 2, margin - margin // 2 + filler])
-        crops.append([0, filler])
+    blocks, paddings, crops = phase_blocks(
+        x, window, rates, padding, axes or range(first, first + len(rates))
+    )
     return batch_to_space_nd(apply_valid(space_to_batch_nd(x, blocks, paddings)), blocks, crops)
+
+
+def window_attrs(
+    strides: Sizes, padding: Padding, data_format: str | None, dilations: Sizes, spatial_rank: int = 2
+) -> dict[str, Any]:
+    """The attributes of a convolution, from the arguments of its function."""
+    attrs = {
+        "strides": per_axis(strides, spatial_rank, data_format, "strides"),
+        "dilations": per_axis(dilations, spatial_rank, data_format, "dilations"),
+        "data_format": data_format or _LAYOUTS[spatial_rank][0],
+        "padding": padding,
+    }
+    if padding == "EXPLICIT":
+        raise ValueError('"EXPLICIT" is not a valid value for the padding parameter: pass the amounts.')
+    if isinstance(padding, list | tuple):
+        if not all(isinstance(pair, list | tuple) and len(pair) == 2 for pair in padding):
+            raise ValueError(f"When padding is a list, it must hold pairs, but it is {padding}")
+        attrs.update(padding="EXPLICIT", explicit_paddings=[n for pair in padding for n in pair])
+    return attrs
