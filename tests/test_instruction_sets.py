@@ -11,7 +11,7 @@ from tensorrill import _core
 
 INSTRUCTION_SETS = ["baseline", "avx2", "avx512"]
 KERNEL_TESTS = [
-    "convolution", "image", "math_kernels", "math_ops", "matmul", "nn", "older_nn_ops", "optimizer",
+    "convolution", "image", "math_gradients", "math_kernels", "math_ops", "matmul", "nn", "older_nn_ops", "optimizer",
     "random_ops", "reduction_ops", "tuned_kernels",
 ]  # fmt: skip
 

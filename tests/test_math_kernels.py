@@ -100,6 +100,46 @@ def test_broadcasting(dtype, shapes, seed):
         np.testing.assert_array_equal(ours, theirs, strict=True)
 
 
+GRADIENT_OPS = [
+    f"{name}Grad"
+    for name in [
+        "Reciprocal",
+        "Sqrt",
+        "Rsqrt",
+        "Tanh",
+        "Sigmoid",
+        "Relu",
+        "Relu6",
+        "LeakyRelu",
+        "Elu",
+        "Selu",
+        "Softplus",
+        "Softsign",
+    ]
+]
+
+
+@pytest.mark.parametrize("op", GRADIENT_OPS)
+def test_float32_gradient_ops_agree_with_float64_ones(op):
+    values = np.concatenate([[0, 1, -1, 6, np.inf, np.nan], normals(3, 11)])
+    a, b = np.meshgrid(values, values)
+    single, double = (run(lambda a, b: apply_op(op, a, b), a.astype(t), b.astype(t)) for t in ("f4", "f8"))
+    np.testing.assert_allclose(single, double, rtol=1e-5, atol=1e-6)
+
+
+@given(broadcastable(3), seeds)
+def test_fused_ops_read_fed_masks(shapes, seed):
+    mask, x, y = (normals(seed + i, shape) for i, shape in enumerate(shapes))
+    got = run(lambda m, x, y: tf.where_v2(m & (x > y), x, y) + tf.to_float(m), mask > 0, x, y)
+    np.testing.assert_array_equal(got, np.where((mask > 0) & (x > y), x, y) + (mask > 0))
+
+
+def test_a_vector_of_conditions_picks_rows_beside_fused_ops():
+    x = normals(4, (5, 5))
+    got = run(lambda x: tf.where(x[0] > 0, x * 2, x) + 1, x)
+    np.testing.assert_array_equal(got, np.where(x[0, :, None] > 0, x * 2, x) + 1)
+
+
 STEPS = [
     lambda a, b: a + b,
     lambda a, b: a - b,
@@ -115,6 +155,12 @@ STEPS = [
     tf.minimum,
     tf.squared_difference,
     tf.atan2,
+    tf.div_no_nan,
+    lambda a, b: tf.where_v2(a > b, a, 0),
+    lambda a, b: tf.where_v2((a <= 1) & ~(b < 0) | tf.equal(a, b), b, a),
+    lambda a, b: tf.to_float(tf.not_equal(a >= b, tf.cast(tf.floor(a), tf.bool))) * b,
+    lambda a, b: tf.broadcast_to(a, tf.shape(a + b)),
+    *(lambda a, b, op=op: apply_op(op, a + b, a - b) for op in GRADIENT_OPS),
     *(lambda a, b, op=op: apply_op(op, a) for op in ["Neg", "Sign", "Reciprocal", *REFERENCES]),
 ]
 
@@ -228,9 +274,37 @@ def test_long_sums_stay_accurate(shape, axis):
     )
 
 
+@given(st.integers(1, 3000), st.sampled_from([1, 5, 130]), st.integers(1, 900), seeds)
+def test_segment_sums_add_rows_in_order_on_any_number_of_threads(rows, width, count, seed):
+    data, ids = normals(seed, (rows, width)), np.random.default_rng(seed).integers(-1, count, rows)
+    order = np.argsort(ids, kind="stable")[np.sum(ids < 0) :]
+    want = np.zeros((count, width), "f4")
+    np.add.at(want, ids[order], data[order])
+
+    def build(x):
+        picked = tf.sparse_segment_sum(x, order, ids[order].astype("i4"), num_segments=count)
+        return [tf.unsorted_segment_sum(x, ids, count), picked]
+
+    for threads in (1, 3):
+        np.testing.assert_array_equal(run(build, data, threads=threads), [want, want])
+
+
+@pytest.mark.parametrize(("indices", "ids"), [([4], [0]), ([-1], [0]), ([0], [2]), ([0], [-1])])
+def test_sparse_segment_gradients_check_their_indices(indices, ids):
+    with pytest.raises(tf.errors.InvalidArgumentError, match="is not in"):
+        run(lambda x: apply_op("SparseSegmentMeanGrad", x, indices, ids, 4), np.ones((2, 3), "f4"))
+
+
 def test_random_draws_do_not_depend_on_the_thread_count():
     def build():
-        return [tf.truncated_normal([50001], seed=1), tf.multinomial(tf.zeros([999, 20]), 3, seed=1)]
+        draws = [
+            draw([500001], seed=1) for draw in (tf.random_uniform, tf.random_normal, tf.truncated_normal)
+        ]
+        return [
+            *draws,
+            tf.multinomial(tf.zeros([999, 20]), 3, seed=1),
+            tf.random_gamma([999], [0.5, 2], seed=1),
+        ]
 
     for alone, shared in zip(run(build, threads=1), run(build, threads=3), strict=True):
         np.testing.assert_array_equal(alone, shared)

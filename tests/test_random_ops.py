@@ -93,3 +93,26 @@ CORNERS = {
 @pytest.mark.parametrize("corner", sorted(CORNERS))
 def test_corners(oracle, corner):
     oracle.check(CORNERS[corner], [np.array(3, "i4")])
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_gamma_and_poisson_streams(oracle, dtype):
+    parameters = np.array([0.2, 1, 3.5, 12, 400], dtype)
+    check_runs(oracle, lambda tf: tf.random_gamma([3], parameters, 2, dtype, seed=2))
+    check_runs(oracle, lambda tf: tf.random_poisson(parameters, [3], dtype, seed=2))
+    check_runs(oracle, lambda tf: tf.random.poisson([0, 5, 50], [], tf.int32, seed=2))
+
+
+@pytest.mark.parametrize("dtype", ["int32", "int64"])
+def test_stateless_draws(oracle, dtype):
+    def build(tf, seed):
+        return [
+            tf.random.stateless_uniform([5], seed, 1, 3),
+            tf.random.stateless_uniform([3], seed, -4, 90, tf.int64),
+            tf.random.stateless_normal([5], seed, 1, 2),
+            tf.random.stateless_truncated_normal([3], seed, dtype=tf.float64),
+            tf.random.stateless_categorical([[0.0, 1, 2]], 7, seed),
+        ]
+
+    oracle.check(build, [np.array([-3, 8], dtype)])
+    oracle.check(build, [np.array([1, 2, 3], dtype)], static=False)

@@ -12,6 +12,7 @@ void add_broadcast_gradient_ops(OpTable& table);
 void add_optimizer_ops(OpTable& table);
 void add_control_ops(OpTable& table);
 void add_diagonal_ops(OpTable& table);
+void add_fake_quant_ops(OpTable& table);
 void add_fill_ops(OpTable& table);
 void add_gather_ops(OpTable& table);
 void add_join_ops(OpTable& table);

@@ -12,6 +12,7 @@ const OpTable& builtin_ops() {
     add_broadcast_gradient_ops(*table);
     add_control_ops(*table);
     add_diagonal_ops(*table);
+    add_fake_quant_ops(*table);
     add_fill_ops(*table);
     add_gather_ops(*table);
     add_join_ops(*table);

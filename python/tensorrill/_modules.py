@@ -39,6 +39,7 @@ _MODULES = (
     "ops.counting_ops",
     "ops.diagonal_ops",
     "ops.einsum",
+    "ops.fake_quant_ops",
     "ops.gather_ops",
     "ops.linalg_ops",
     "ops.math_gradients",

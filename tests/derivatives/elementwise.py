@@ -56,3 +56,24 @@ case("Polygamma", lambda tf, x: tf.polygamma(np.array([[0.0], [2.0]]), x), POSIT
 case("Betainc", lambda tf, x: tf.betainc(POSITIVE_ROW, np.float64(2.5), x), abs(WITHIN_ONE))
 case("Igamma Igammac", lambda tf, x: [tf.igamma(POSITIVE, x), tf.igammac(POSITIVE, x)], POSITIVE_ROW)
 each("Igamma Igammac", POSITIVE, POSITIVE_ROW, order=1)
+
+# With many levels and a long step, rounding looks like the clip whose gradient it has.
+COARSE = {"step": 0.05, "tolerance": 0.02}
+ROUNDED = np.array([[-3, 0.4], [0.7, 2.6]], "f4")
+case(
+    "FakeQuantWithMinMaxArgs FakeQuantWithMinMaxArgsGradient",
+    lambda tf, x: tf.fake_quant_with_min_max_args(x, -1, 2, 16),
+    ROUNDED,
+    **COARSE,
+)
+for name, ends in {
+    "FakeQuantWithMinMaxVars": (-1, 2),
+    "FakeQuantWithMinMaxVarsPerChannel": ([-1, -0.5], [2, 2]),
+}.items():
+    case(
+        f"{name} {name}Gradient",
+        lambda tf, *xs, name=name: apply_op(name, *xs, num_bits=16),
+        ROUNDED,
+        *np.array(ends, "f4"),
+        **COARSE,
+    )

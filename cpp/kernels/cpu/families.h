@@ -9,6 +9,7 @@ namespace tensorrill {
 void add_blocks_kernels(KernelTable& table);
 void add_control_kernels(KernelTable& table);
 void add_diagonal_kernels(KernelTable& table);
+void add_fake_quant_kernels(KernelTable& table);
 void add_fill_kernels(KernelTable& table);
 void add_gather_kernels(KernelTable& table);
 void add_join_kernels(KernelTable& table);

@@ -11,6 +11,7 @@ const KernelTable& cpu_kernels() {
     add_blocks_kernels(*table);
     add_control_kernels(*table);
     add_diagonal_kernels(*table);
+    add_fake_quant_kernels(*table);
     add_fill_kernels(*table);
     add_gather_kernels(*table);
     add_join_kernels(*table);

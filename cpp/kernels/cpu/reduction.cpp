@@ -353,7 +353,7 @@ Step prepare_cumprod(PrepareContext& c) {
 Step prepare_cumulative_logsumexp(PrepareContext& c) {
   constexpr double kCycles = 50;
   return dispatch<float, double>(c.input_dtype(0), [&]<class T>() {
-    return prepare_scan(c, functors::kLogAddExp, -std::numeric_limits<T>::infinity(), kCycles);
+    return prepare_scan(c, functors::kLogAddExp, std::numeric_limits<T>::lowest(), kCycles);
   });
 }
 

@@ -124,7 +124,7 @@ def _cumulative_logsumexp_grad(op: Operation, grad: Tensor) -> Gradients:
     x, y = op.inputs[0], op.outputs[0]
 
     def from_positive(weights: Tensor) -> Tensor:
-        counts = (weights > 0) & math_ops.is_finite(y)
+        counts = (weights > 0) & (y > x.dtype.min)
         logs = math_ops.log(apply_op("SelectV2", counts, weights, 1)) - y
         logs = apply_op("SelectV2", counts, logs, x.dtype.min)
         return math_ops.exp(_scan_backwards("CumulativeLogsumexp", op, logs) + x)
