@@ -140,8 +140,3 @@ def test_only_exports_are_public():
     assert not {"framework", "ops", "cli", "sys"} & set(dir(tensorrill))
     with pytest.raises(AttributeError, match=r"tensorrill does not provide tf\.nn\.absent"):
         _ = tensorrill.nn.absent
-
-
-def test_partitioned_variables_are_refused():
-    with pytest.raises(NotImplementedError, match="partitioner"):
-        tensorrill.get_variable("v", [4], partitioner=lambda shape, dtype: [2])

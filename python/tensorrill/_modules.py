@@ -20,6 +20,12 @@ _MODULES = (
     "image.resize",
     "image.values",
     "io.graph_def",
+    "losses.collection",
+    "losses.functions",
+    "metrics.classification",
+    "metrics.means",
+    "metrics.ranking",
+    "metrics.thresholds",
     "nn.activations",
     "nn.convolution",
     "nn.dense",
@@ -46,6 +52,7 @@ _MODULES = (
     "ops.math_ops",
     "ops.matmul_ops",
     "ops.operators",
+    "ops.partitioners",
     "ops.random_ops",
     "ops.reduction_gradients",
     "ops.reduction_ops",
@@ -59,6 +66,9 @@ _MODULES = (
     "ops.variable_collections",
     "ops.variable_scope",
     "train.global_step",
+    "train.moving_averages",
+    "train.optimizers",
+    "train.schedules",
 )
 
 # Importing makes many objects and next to no garbage, so collections would only slow the start.

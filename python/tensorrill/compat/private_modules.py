@@ -1,6 +1,12 @@
 """TensorFlow's private modules that programs import, and the modules of ours that answer for each."""
 
 _TF = "tensorrill"
+_PRIVATE = f"{_TF}.compat.private_names"
+# The modules of `tensorflow.python.training` that hold only names of `tf.train`.
+_TRAINING = (
+    "adadelta adagrad adagrad_da adam ftrl gradient_descent learning_rate_decay momentum proximal_adagrad "
+    "proximal_gradient_descent rmsprop training training_util"
+)
 
 PRIVATE_MODULES: dict[str, tuple[str, ...]] = {
     # Their `_pb2` modules are made from the descriptors.
@@ -8,6 +14,7 @@ PRIVATE_MODULES: dict[str, tuple[str, ...]] = {
     "core.protobuf": (),
     "python.client.device_lib": (f"{_TF}.compat.device_lib",),
     "python.client.session": (_TF,),
+    "python.eager.context": (_TF,),
     "python.framework.constant_op": (_TF,),
     "python.framework.device": (_TF,),
     "python.framework.dtypes": (f"{_TF}.dtypes",),
@@ -15,29 +22,55 @@ PRIVATE_MODULES: dict[str, tuple[str, ...]] = {
     "python.framework.errors_impl": (f"{_TF}.errors",),
     "python.framework.graph_io": (f"{_TF}.io",),
     "python.framework.importer": (_TF,),
-    "python.framework.ops": (_TF,),
+    "python.framework.indexed_slices": (f"{_TF}.framework.indexed_slices",),
+    "python.framework.ops": (_TF, _PRIVATE),
     "python.framework.random_seed": (_TF,),
     "python.framework.sparse_tensor": (_TF,),
     "python.framework.tensor_shape": (f"{_TF}.framework.tensor_shape",),
     "python.framework.tensor_util": (f"{_TF}.compat.tensor_util",),
     "python.ops.array_ops": (_TF,),
     "python.ops.clip_ops": (_TF,),
+    "python.ops.confusion_matrix": (_TF, f"{_TF}.ops.weights"),
     "python.ops.control_flow_ops": (_TF, f"{_TF}.ops.control_ops"),
+    "python.ops.custom_gradient": (_TF,),
     "python.ops.embedding_ops": (f"{_TF}.nn",),
+    "python.ops.gen_array_ops": (_TF,),
+    "python.ops.gen_math_ops": (_TF, f"{_TF}.math"),
+    "python.ops.gen_nn_ops": (f"{_TF}.nn",),
+    "python.ops.gen_state_ops": (_TF,),
+    "python.ops.gradients": (_TF,),
+    "python.ops.gradients_impl": (_TF,),
+    "python.ops.histogram_ops": (_TF,),
     "python.ops.image_ops": (f"{_TF}.image",),
     "python.ops.init_ops": (_TF, f"{_TF}.ops.initializers"),
+    "python.ops.linalg_ops": (_TF, f"{_TF}.linalg"),
+    "python.ops.losses.losses": (f"{_TF}.losses",),
+    "python.ops.losses.losses_impl": (f"{_TF}.losses",),
+    "python.ops.losses.util": (f"{_TF}.losses",),
     "python.ops.math_ops": (_TF, f"{_TF}.math"),
+    "python.ops.metrics": (f"{_TF}.metrics",),
+    "python.ops.metrics_impl": (f"{_TF}.metrics", f"{_TF}.metrics.totals", _PRIVATE),
     "python.ops.nn": (f"{_TF}.nn",),
     "python.ops.nn_impl": (f"{_TF}.nn",),
     "python.ops.nn_ops": (f"{_TF}.nn",),
+    "python.ops.partitioned_variables": (_TF,),
     "python.ops.random_ops": (_TF,),
-    "python.ops.resource_variable_ops": (f"{_TF}.ops.resource_variable",),
+    "python.ops.resource_variable_ops": (f"{_TF}.ops.resource_variable", _PRIVATE),
     "python.ops.sparse_ops": (_TF,),
+    "python.ops.special_math_ops": (_TF,),
+    "python.ops.standard_ops": (_TF,),
     "python.ops.state_ops": (_TF,),
     "python.ops.string_ops": (_TF,),
-    "python.ops.variable_scope": (_TF,),
-    "python.ops.variables": (_TF, f"{_TF}.ops.variables"),
+    "python.ops.template": (_TF,),
+    "python.ops.variable_scope": (_TF, _PRIVATE),
+    "python.ops.variables": (_TF, f"{_TF}.ops.variables", f"{_TF}.ops.partitioned_variable", _PRIVATE),
+    "python.ops.weights_broadcast_ops": (f"{_TF}.ops.weights", _PRIVATE),
     "python.platform.gfile": (f"{_TF}.gfile",),
-    "python.training.training_util": (f"{_TF}.train",),
+    "python.training.gen_training_ops": (f"{_TF}.train.training_ops",),
+    "python.training.moving_averages": (f"{_TF}.train.moving_averages",),
+    "python.training.optimizer": (f"{_TF}.train.optimizer",),
+    "python.training.slot_creator": (f"{_TF}.train.slots",),
+    "python.training.training_ops": (f"{_TF}.train.training_ops",),
     "python.util.compat": (f"{_TF}.compat",),
+    **{f"python.training.{name}": (f"{_TF}.train",) for name in _TRAINING.split()},
 }

@@ -15,6 +15,7 @@ from tensorrill.ops.clip_ops import clip_by_norm
 from tensorrill.ops.control_ops import identity
 from tensorrill.ops.gather_ops import dynamic_partition, dynamic_stitch, gather
 from tensorrill.ops.math_ops import add_n, maximum, minimum
+from tensorrill.ops.partitioned_variable import PartitionedVariable
 
 
 def _clip_rows(rows: Tensor, ids: Tensor, max_norm: Any) -> Tensor:
@@ -52,7 +53,7 @@ def embedding_lookup(
 
     Indices are always validated. Rows longer than `max_norm` are scaled down to it.
     """
-    shards = params if isinstance(params, list | tuple) else [params]
+    shards = list(params) if isinstance(params, list | tuple | PartitionedVariable) else [params]
     if params is None or not shards:
         raise ValueError("Need at least one param")
     with name_scope(name, "embedding_lookup", [*shards, ids]) as scope:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from tensorrill.framework import dtypes
+from tensorrill.framework.apply import apply_op
 from tensorrill.framework.convert import constant
 from tensorrill.framework.dtypes import DType, as_dtype
 from tensorrill.framework.exports import export
@@ -33,9 +34,13 @@ class Initializer:
         self.dtype = as_dtype(dtype)
 
     def __call__(self, shape: Any, dtype: Any = None, partition_info: Any = None) -> Tensor:
-        if partition_info is not None:
-            raise NotImplementedError("tensorrill does not support partitioned variables (`partition_info`).")
-        return self._make(shape, self.dtype if dtype is None else as_dtype(dtype))
+        dtype = self.dtype if dtype is None else as_dtype(dtype)
+        if partition_info is None:
+            return self._make(shape, dtype)
+        return self._make_part(shape, dtype, partition_info)
+
+    def _make_part(self, shape: Any, dtype: DType, partition_info: Any) -> Tensor:
+        return self._make(shape, dtype)
 
     def _make(self, shape: Any, dtype: DType) -> Tensor:
         raise NotImplementedError
@@ -115,16 +120,29 @@ class TruncatedNormal(_Normal):
         return truncated_normal(shape, self.mean, self.stddev, dtype, self.seed)
 
 
+class _ScaledByShape(Initializer):
+    """The spread of each part of a partitioned variable follows from the shape of the whole."""
+
+    def _make(self, shape: Any, dtype: DType) -> Tensor:
+        return self._draw(shape, dtype, shape)
+
+    def _make_part(self, shape: Any, dtype: DType, partition_info: Any) -> Tensor:
+        return self._draw(shape, dtype, partition_info.full_shape)
+
+    def _draw(self, shape: Any, dtype: DType, full_shape: Any) -> Tensor:
+        raise NotImplementedError
+
+
 @export("uniform_unit_scaling_initializer", "initializers.uniform_unit_scaling")
-class UniformUnitScaling(Initializer):
+class UniformUnitScaling(_ScaledByShape):
     """Uniform values with which a matrix product keeps the variance of its input, times `factor`."""
 
     def __init__(self, factor: float = 1.0, seed: int | None = None, dtype: Any = dtypes.float32) -> None:
         super().__init__(_floating(dtype))
         self.factor, self.seed = factor, seed
 
-    def _make(self, shape: Any, dtype: DType) -> Tensor:
-        limit = math.sqrt(3 / max(math.prod(map(int, shape[:-1])), 1)) * self.factor
+    def _draw(self, shape: Any, dtype: DType, full_shape: Any) -> Tensor:
+        limit = math.sqrt(3 / max(math.prod(map(int, full_shape[:-1])), 1)) * self.factor
         return random_uniform(shape, -limit, limit, dtype, self.seed)
 
 
@@ -136,7 +154,7 @@ def _fans(shape: Any) -> tuple[int, int]:
 
 
 @export("variance_scaling_initializer", "initializers.variance_scaling")
-class VarianceScaling(Initializer):
+class VarianceScaling(_ScaledByShape):
     """Random values whose variance is `scale` divided by the fan that `mode` names."""
 
     def __init__(
@@ -156,8 +174,8 @@ class VarianceScaling(Initializer):
         super().__init__(_floating(dtype))
         self.scale, self.mode, self.distribution, self.seed = scale, mode, distribution.lower(), seed
 
-    def _make(self, shape: Any, dtype: DType) -> Tensor:
-        fan_in, fan_out = _fans(shape)
+    def _draw(self, shape: Any, dtype: DType, full_shape: Any) -> Tensor:
+        fan_in, fan_out = _fans(full_shape)
         fan = {"fan_in": fan_in, "fan_out": fan_out, "fan_avg": (fan_in + fan_out) / 2}[self.mode]
         variance = self.scale / max(1, fan)
         if self.distribution == "uniform":
@@ -236,3 +254,7 @@ class Identity(Initializer):
         if len(shape) != 2:
             raise ValueError("Identity matrix initializer can only be used for 2D matrices.")
         return self.gain * eye(int(shape[0]), int(shape[1]), dtype=dtype)
+
+    def _make_part(self, shape: Any, dtype: DType, partition_info: Any) -> Tensor:
+        whole = self._make(partition_info.full_shape, dtype)
+        return apply_op("Slice", whole, partition_info.var_offset, shape)

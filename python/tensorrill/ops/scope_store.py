@@ -22,16 +22,9 @@ AUTO_REUSE = _ReuseMode.AUTO_REUSE
 export_value(AUTO_REUSE, "AUTO_REUSE")
 
 
-def refuse_partitioner(partitioner: Any) -> None:
-    if partitioner is not None:
-        raise NotImplementedError("tensorrill does not support partitioned variables (`partitioner`).")
-
-
 @export("VariableScope")
 class VariableScope:
     """A prefix for variable names, with defaults for `get_variable`."""
-
-    partitioner = None
 
     def __init__(
         self,
@@ -47,13 +40,13 @@ class VariableScope:
         use_resource: bool | None = None,
         constraint: Any = None,
     ) -> None:
-        refuse_partitioner(partitioner)
         self.reuse = reuse
         self.name = name
         self.original_name_scope = name_scope
         self.initializer = initializer
         self.regularizer = regularizer
         self.caching_device = caching_device
+        self.partitioner = partitioner
         self.custom_getter = custom_getter
         self.dtype = dtype
         self.use_resource = use_resource
@@ -81,7 +74,7 @@ class VariableScope:
         self.use_resource = use_resource
 
     def set_partitioner(self, partitioner: Any) -> None:
-        refuse_partitioner(partitioner)
+        self.partitioner = partitioner
 
     def get_collection(self, name: str) -> list[Any]:
         return get_collection(name, self.name + "/")
@@ -103,7 +96,7 @@ class ScopeStore(threading.local):
     """The open scope and the scope counts belong to a thread; the variables are shared by all threads."""
 
     def __init__(self, by_name: dict[str, Any], owners: dict[Operation, Any]) -> None:
-        self.by_name = by_name  # The variables that `get_variable` made.
+        self.by_name = by_name  # What `get_variable` made: variables, partitioned ones and their parts.
         self.owners = owners  # Every variable, by its node.
         self.current = VariableScope(reuse=False)
         self.times_opened: collections.Counter[str] = collections.Counter()

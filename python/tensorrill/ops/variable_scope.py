@@ -7,7 +7,9 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from tensorrill.framework import dtypes
+from tensorrill.framework.apply import apply_op
 from tensorrill.framework.arrays import to_array
+from tensorrill.framework.convert import convert_to_tensor
 from tensorrill.framework.dtypes import DType, as_dtype
 from tensorrill.framework.exports import export
 from tensorrill.framework.graph import graph_of
@@ -16,7 +18,13 @@ from tensorrill.framework.scopes import colocate_with, init_scope, name_scope
 from tensorrill.framework.tensor import is_tensor
 from tensorrill.framework.tensor_shape import TensorShape, as_shape
 from tensorrill.ops.initializers import GlorotUniform, Zeros
-from tensorrill.ops.scope_store import AUTO_REUSE, ScopeStore, VariableScope, refuse_partitioner
+from tensorrill.ops.partitioned_variable import (
+    PartitionedVariable,
+    PartitionInfo,
+    ask_partitioner,
+    offsets_and_shapes,
+)
+from tensorrill.ops.scope_store import AUTO_REUSE, ScopeStore, VariableScope
 from tensorrill.ops.variable_options import VariableAggregation, VariableSynchronization, resolve_trainable
 from tensorrill.ops.variables import Variable
 
@@ -90,7 +98,6 @@ class variable_scope:
             raise TypeError(
                 f"The auxiliary_name_scope must be `True` or `False`, while get {auxiliary_name_scope}"
             )
-        refuse_partitioner(partitioner)
         self._target, self._default_name = name_or_scope, default_name
         self._values = values or ()
         self._custom_getter, self._constraint = custom_getter, constraint
@@ -100,6 +107,7 @@ class variable_scope:
             "initializer": initializer,
             "regularizer": regularizer,
             "caching_device": caching_device,
+            "partitioner": partitioner,
             "dtype": dtype,
             "use_resource": use_resource,
         }
@@ -141,6 +149,13 @@ class variable_scope:
         self._open.pop().close()
 
 
+@export("variable_op_scope")
+def variable_op_scope(
+    values: Any, name_or_scope: Any, default_name: str | None = None, *args: Any, **kwargs: Any
+) -> variable_scope:
+    return variable_scope(name_or_scope, default_name, values, *args, **kwargs)
+
+
 @export("get_variable")
 def get_variable(
     name: str,
@@ -174,6 +189,7 @@ def get_variable(
         initializer=initializer,
         regularizer=regularizer,
         caching_device=caching_device,
+        partitioner=partitioner,
         use_resource=use_resource,
         constraint=constraint,
     )
@@ -183,7 +199,6 @@ def get_variable(
         reuse=scope.reuse,
         trainable=resolve_trainable(trainable, synchronization),
         collections=collections,
-        partitioner=partitioner,
         validate_shape=validate_shape,
         synchronization=synchronization,
         aggregation=aggregation,
@@ -231,30 +246,68 @@ def _find_or_make(
     partitioner: Any = None,
     validate_shape: bool = True,
     **options: Any,
-) -> Variable:
-    refuse_partitioner(partitioner)
-    is_value = initializer is not None and not callable(initializer)
-    if is_value and shape is not None:
+) -> Any:
+    """The getter that custom getters wrap."""
+    options.update(
+        trainable=trainable,
+        collections=collections,
+        caching_device=caching_device,
+        validate_shape=validate_shape,
+    )
+    if isinstance(shape, list | tuple) and not shape:
+        partitioner = None
+    if partitioner is None and _is_value(initializer) and shape is not None:
         raise ValueError("If initializer is a constant, do not specify shape.")
     shape, dtype = as_shape(shape), as_dtype(dtype).base_dtype
+    if partitioner is not None and is_tensor(initializer):
+        shape = shape.merge_with(initializer.shape)
+    partitions = None if partitioner is None else ask_partitioner(partitioner, shape, dtype)
     by_name = ScopeStore.of_default_graph().by_name
     if name in by_name:
+        _check_partitions(by_name[name], name, partitions, reuse)
         return _shared(by_name[name], name, shape, dtype, reuse)
     if reuse and reuse is not AUTO_REUSE:
         raise ValueError(
             f"Variable {name} does not exist, or was not created with tf.get_variable(). "
             "Did you mean to set reuse=tf.AUTO_REUSE in VarScope?"
         )
-    variable = by_name[name] = Variable(
-        initializer if is_value else _initial_value_function(initializer, name, shape, dtype),
-        trainable,
-        collections,
-        validate_shape,
-        caching_device,
-        name,
-        dtype=None if is_value else dtype,
-        **options,
-    )
+    if partitions is None:
+        return _make(name, shape, dtype, initializer, regularizer, None, options)
+    parts = []
+    for index, (offset, sizes) in enumerate(offsets_and_shapes(shape.as_list(), partitions)):
+        part_name, source = f"{name}/part_{index}", initializer
+        if part_name in by_name:
+            raise ValueError(f"Variable {part_name} already exists, so {name} cannot be partitioned.")
+        if _is_value(initializer):
+            with name_scope(f"{part_name}/PartitionedInitializer"):
+                whole = convert_to_tensor(initializer, None if is_tensor(initializer) else dtype)
+                source = apply_op("Slice", whole, offset, sizes)
+        place = PartitionInfo(shape.as_list(), offset)
+        parts.append(_make(part_name, as_shape(sizes), dtype, source, regularizer, place, options))
+        parts[-1]._set_save_slice_info(Variable.SaveSliceInfo(name, shape.as_list(), offset, sizes))
+    by_name[name] = PartitionedVariable(name, shape, parts[0].dtype.base_dtype, parts, partitions)
+    return by_name[name]
+
+
+def _is_value(initializer: Any) -> bool:
+    return initializer is not None and not callable(initializer)
+
+
+def _make(
+    name: str,
+    shape: TensorShape,
+    dtype: DType,
+    initializer: Any,
+    regularizer: Any,
+    place: PartitionInfo | None,
+    options: dict[str, Any],
+) -> Variable:
+    if _is_value(initializer):
+        variable = Variable(initializer, name=name, **options)
+    else:
+        initial_value = _initial_value_function(initializer, name, shape, dtype, place)
+        variable = Variable(initial_value, name=name, dtype=dtype, **options)
+    ScopeStore.of_default_graph().by_name[name] = variable
     if regularizer is not None:
         with colocate_with(variable), name_scope(name + "/Regularizer/"), init_scope():
             loss = regularizer(variable)
@@ -263,9 +316,29 @@ def _find_or_make(
     return variable
 
 
-def _shared(found: Variable, name: str, shape: TensorShape, dtype: DType, reuse: Any) -> Variable:
+def _check_partitions(found: Any, name: str, partitions: list[int] | None, reuse: Any) -> None:
+    if not isinstance(found, PartitionedVariable):
+        if partitions is not None:
+            raise ValueError(
+                f"A partitioner was provided, but an unpartitioned version of the variable was found: {name}."
+            )
+    elif partitions is None:
+        if reuse is not True:
+            raise ValueError(
+                "No partitioner was provided, but a partitioned version of the variable was found: "
+                f"{name}/part_0."
+            )
+    elif reuse and partitions != found._get_partitions():
+        raise ValueError(
+            f"Trying to reuse partitioned variable {name}, but specified partitions {partitions} "
+            f"and found partitions {found._get_partitions()}."
+        )
+
+
+def _shared(found: Any, name: str, shape: TensorShape, dtype: DType, reuse: Any) -> Any:
     if reuse is False:
-        origin = "".join(f" Originally defined at {file}:{line}" for file, line, *_ in found.op.traceback)
+        op = (found if isinstance(found, Variable) else next(iter(found))).op
+        origin = "".join(f" Originally defined at {file}:{line}" for file, line, *_ in op.traceback)
         raise ValueError(
             f"Variable {name} already exists, disallowed. "
             f"Did you mean to set reuse=True or reuse=tf.AUTO_REUSE in VarScope?{origin}"
@@ -278,7 +351,9 @@ def _shared(found: Variable, name: str, shape: TensorShape, dtype: DType, reuse:
     return found
 
 
-def _initial_value_function(initializer: Any, name: str, shape: TensorShape, dtype: DType) -> Any:
+def _initial_value_function(
+    initializer: Any, name: str, shape: TensorShape, dtype: DType, place: PartitionInfo | None
+) -> Any:
     if initializer is None:
         if not (dtype.is_floating or dtype.is_integer or dtype.is_bool or dtype == dtypes.string):
             raise ValueError(f"An initializer for variable {name} of {dtype} is required")
@@ -286,7 +361,7 @@ def _initial_value_function(initializer: Any, name: str, shape: TensorShape, dty
     if isinstance(initializer, type):
         initializer = initializer()
     if shape.is_fully_defined():
-        return lambda: initializer(shape.as_list(), dtype=dtype, partition_info=None)
+        return lambda: initializer(shape.as_list(), dtype=dtype, partition_info=place)
     import inspect
 
     if inspect.signature(initializer).parameters:

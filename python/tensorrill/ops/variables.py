@@ -61,10 +61,28 @@ def _scatter_nd_method(function: Callable[..., Any]) -> Callable[..., Any]:
     return method
 
 
+class SaveSliceInfo:
+    """Where a variable lies within a larger one, under whose name it is saved."""
+
+    def __init__(
+        self, full_name: str, full_shape: list[int], var_offset: list[int], var_shape: list[int]
+    ) -> None:
+        self.full_name, self.full_shape = full_name, full_shape
+        self.var_offset, self.var_shape = var_offset, var_shape
+
+    @property
+    def spec(self) -> str:
+        """The slice as checkpoints write it: the full shape, then a start and a length for each axis."""
+        extents = (f"{start},{size}" for start, size in zip(self.var_offset, self.var_shape, strict=True))
+        return " ".join([*map(str, self.full_shape), ":".join(extents)])
+
+
 @export("Variable")
 class Variable(TensorHolder):
     """A tensor that keeps its value between runs. Calling this class makes one of its two kinds."""
 
+    SaveSliceInfo: ClassVar[Any] = SaveSliceInfo
+    _save_slice_info: Any = None
     _kinds: ClassVar[dict[bool, type[Variable]]] = {}
     _always_has_initializer_scope = False
     # The output of the variable's own node: a reference or a resource handle.
@@ -177,6 +195,16 @@ class Variable(TensorHolder):
     def set_shape(self, shape: Any) -> None:
         self._snapshot.set_shape(shape)
 
+    @property
+    def _shared_name(self) -> str:
+        return self._variable.op.name
+
+    def _set_save_slice_info(self, save_slice_info: Any) -> None:
+        self._save_slice_info = save_slice_info
+
+    def _get_save_slice_info(self) -> Any:
+        return self._save_slice_info
+
     def _as_graph_element(self) -> Tensor:
         return self._snapshot
 
@@ -273,6 +301,9 @@ class RefVariable(Variable, is_resource=False):
         return self._variable if as_ref else self._snapshot
 
     def _as_graph_element(self) -> Tensor:
+        return self._variable
+
+    def _ref(self) -> Tensor:
         return self._variable
 
     def _is_initialized(self) -> Tensor:

@@ -1,0 +1,1 @@
+"""`tf.metrics`: measures that build up over batches. Each gives its value and an op that updates it."""
