@@ -147,12 +147,15 @@ void infer_fill_empty_rows_grad(InferContext& c) {
   c.set_output(1, {});
 }
 
-// As in TensorFlow, the results have no static shape.
+// As in TensorFlow, a sparse result has no static shape, and a bad axis is reported by the run.
 void infer_sparse_reduce(InferContext& c) {
   sparse_input(c, 0);
   c.input_with_rank_at_most(3, 1);
-  if (!c.running() || c.num_outputs() > 1) return;
-  c.set_output(0, sparse_reduced_shape(c.input_as_shape(2), *c.input_value(3), c.attr<bool>("keep_dims")));
+  if (c.num_outputs() > 1 || c.input_value(2) == nullptr || c.input_value(3) == nullptr) return;
+  const Shape whole = c.input_as_shape(2);
+  const auto is_axis = [rank = whole.rank()](int64_t axis) { return axis >= -rank && axis < rank; };
+  if (!std::ranges::all_of(c.input_value(3)->ints(), is_axis)) return;
+  c.set_output(0, sparse_reduced_shape(whole, *c.input_value(3), c.attr<bool>("keep_dims")));
 }
 
 void infer_sparse_softmax(InferContext& c) {

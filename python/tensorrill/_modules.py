@@ -60,6 +60,7 @@ _MODULES = (
     "ops.segment_ops",
     "ops.slice_ops",
     "ops.sort_ops",
+    "ops.sparse_math",
     "ops.sparse_ops",
     "ops.special_ops",
     "ops.string_ops",

@@ -240,6 +240,11 @@ def where_v2(
     return _where("SelectV2", condition, x, y, name)
 
 
+def _with_dense_gradient(x: Tensor) -> Tensor:
+    """For functions that give no IndexedSlices in TensorFlow: some optimizers treat those differently."""
+    return reshape(x, shape(x))
+
+
 @export("boolean_mask")
 def boolean_mask(
     tensor: TensorLike, mask: TensorLike, name: str | None = "boolean_mask", axis: int | None = None
@@ -262,6 +267,8 @@ def boolean_mask(
             masked_size = apply_op("Prod", sizes[first:end], [0], keep_dims=True)
             tensor = reshape(tensor, concat([sizes[:first], masked_size, sizes[end:]], 0))
             mask = reshape(mask, [-1])
+        else:
+            tensor = _with_dense_gradient(tensor)
         return gather(tensor, squeeze(where(mask), 1), axis=first)
 
 
@@ -298,7 +305,7 @@ def repeat(
         known = constant_value(repeats)
         if known is not None and known.ndim == 0 and counts.shape.is_fully_defined():
             sources.set_shape([counts.shape[0] * max(int(known), 0)])
-        return gather(input, sources, axis=axis)
+        return gather(_with_dense_gradient(input), sources, axis=axis)
 
 
 @export("unique")
