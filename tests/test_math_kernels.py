@@ -31,6 +31,7 @@ def elu(x):
 
 REFERENCES = {
     "Exp": np.exp,
+    "Expm1": np.expm1,
     "Log": np.log,
     "Log1p": np.log1p,
     "Tanh": np.tanh,
@@ -41,6 +42,9 @@ REFERENCES = {
     "Sqrt": np.sqrt,
     "Rsqrt": lambda x: 1 / np.sqrt(x),
     "Floor": np.floor,
+    "Ceil": np.ceil,
+    "Round": np.rint,
+    "Sign": np.sign,
     "Softplus": lambda x: np.logaddexp(x, 0),
     "Elu": elu,
     "Selu": lambda x: 1.0507009873554805 * np.where(x < 0, 1.6732632423543772 * elu(x), x),
@@ -161,7 +165,7 @@ STEPS = [
     lambda a, b: tf.to_float(tf.not_equal(a >= b, tf.cast(tf.floor(a), tf.bool))) * b,
     lambda a, b: tf.broadcast_to(a, tf.shape(a + b)),
     *(lambda a, b, op=op: apply_op(op, a + b, a - b) for op in GRADIENT_OPS),
-    *(lambda a, b, op=op: apply_op(op, a) for op in ["Neg", "Sign", "Reciprocal", *REFERENCES]),
+    *(lambda a, b, op=op: apply_op(op, a) for op in ["Neg", "Reciprocal", *REFERENCES]),
 ]
 
 

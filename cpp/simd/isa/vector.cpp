@@ -138,7 +138,9 @@ class Block {
       case Opcode::kSqrt: return apply<sqrt>();
       case Opcode::kRsqrt: return apply([](Floats a) { return 1.0F / sqrt(a); });
       case Opcode::kFloor: return apply<floor>();
+      case Opcode::kRound: return apply<round>();
       case Opcode::kExp: return apply<exp>();
+      case Opcode::kExpm1: return apply<expm1>();
       case Opcode::kLog: return apply<log>();
       case Opcode::kLog1p: return apply<log1p>();
       case Opcode::kTanh: return apply<tanh>();

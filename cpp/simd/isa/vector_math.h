@@ -65,10 +65,14 @@ TENSORRILL_INLINE Floats sqrt(Floats x) {
 #endif
 }
 
+// Halves go to the even neighbour.
+TENSORRILL_INLINE Floats round(Floats x) {
+  return abs(x) < 0x1p23F ? with_sign_of(x, abs(x) + 0x1p23F - 0x1p23F) : x;
+}
+
 TENSORRILL_INLINE Floats floor(Floats x) {
-  const Floats nearest = with_sign_of(x, abs(x) + 0x1p23F - 0x1p23F);
-  const Floats below = nearest > x ? nearest - 1.0F : nearest;
-  return abs(x) < 0x1p23F ? below : x;
+  const Floats nearest = round(x);
+  return nearest > x ? nearest - 1.0F : nearest;
 }
 
 // exp(x) = 2^exponent * (1 + fraction), for |x| up to about 100.
@@ -106,6 +110,11 @@ TENSORRILL_INLINE Floats bounded_expm1(Floats x) {
   const SplitExp split = split_exp(x);
   const Floats scale = power_of_two(split.exponent);
   return scale * split.fraction + (scale - 1.0F);
+}
+
+TENSORRILL_INLINE Floats expm1(Floats x) {
+  constexpr float kBound = 20;  // Beyond it, the smaller of the two terms is lost in rounding.
+  return x > kBound ? exp(x) : bounded_expm1(max(broadcast(-kBound), min(broadcast(kBound), x)));
 }
 
 TENSORRILL_INLINE Floats log(Floats x) {

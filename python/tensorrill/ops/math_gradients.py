@@ -103,12 +103,9 @@ _gradient_op("Sigmoid", lambda grad, y: grad * (1 - 2 * y))
 
 
 def _pow_grad(grad: Tensor, x: Tensor, y: Tensor, z: Tensor) -> Gradients:
-    dx = grad * y * ops.pow(x, y - 1)
-    if x.dtype.is_integer:
-        return dx, None
     # Where the base has no logarithm, the exponent gets zero rather than NaN.
     has_log = ops.not_equal(x, 0) if x.dtype.is_complex else x > 0
-    return dx, grad * z * ops.log(apply_op("SelectV2", has_log, x, 1))
+    return grad * y * ops.pow(x, y - 1), grad * z * ops.log(apply_op("SelectV2", has_log, x, 1))
 
 
 def _quotient_gradient(op_types: str, divide: Callable[..., Tensor]) -> None:
