@@ -137,23 +137,96 @@ def plain_convnet() -> Call:
     return serve(model, normal(8, 32, 32, 3))
 
 
-@workload
-def attention() -> Call:
-    """Two encoder blocks of width 384 with six heads, on two sequences of 96."""
+def encoder(x: Any, length: int, heads: int) -> Any:
+    """Two transformer blocks, over a row of `64 * heads` values for each position of each sequence."""
+    width = 64 * heads
 
-    def heads(x: Any) -> Any:
-        return tf.transpose(tf.reshape(dense(x, 384), [2, 96, 6, 64]), [0, 2, 1, 3])
+    def project(x: Any) -> Any:
+        return tf.transpose(tf.reshape(dense(x, width), [-1, length, heads, 64]), [0, 2, 1, 3])
 
     def normalized(x: Any) -> Any:
         mean, variance = tf.nn.moments(x, [1], keep_dims=True)
         return (x - mean) * tf.rsqrt(variance + 1e-6)
 
-    def model(x: Any) -> Any:
-        for _ in range(2):
-            scores = tf.nn.softmax(tf.matmul(heads(x), heads(x), transpose_b=True) / 8.0)
-            mixed = tf.reshape(tf.transpose(tf.matmul(scores, heads(x)), [0, 2, 1, 3]), [192, 384])
-            x = normalized(x + dense(mixed, 384))
-            x = normalized(x + dense(tf.nn.relu(dense(x, 1536)), 384))
-        return x
+    for _ in range(2):
+        scores = tf.nn.softmax(tf.matmul(project(x), project(x), transpose_b=True) / 8.0)
+        mixed = tf.reshape(tf.transpose(tf.matmul(scores, project(x)), [0, 2, 1, 3]), [-1, width])
+        x = normalized(x + dense(mixed, width))
+        x = normalized(x + dense(tf.nn.relu(dense(x, 4 * width)), width))
+    return x
 
-    return serve(model, normal(192, 384))
+
+@workload
+def attention() -> Call:
+    """Two encoder blocks of width 384 with six heads, on two sequences of 96."""
+    return serve(lambda x: encoder(x, length=96, heads=6), normal(192, 384))
+
+
+def train(model: Callable[[Any], Any], value: np.ndarray, classes: int, optimizer: Any) -> Call:
+    """One step, which returns its loss. Runtimes are compared after a few, so their updates must agree."""
+    labels = random.randint(classes, size=len(value))
+    x, y = (
+        tf.placeholder(tf.as_dtype(value.dtype), (None, *value.shape[1:])),
+        tf.placeholder(tf.int64, [None]),
+    )
+    loss = tf.losses.sparse_softmax_cross_entropy(y, dense(model(x), classes))
+    step, session = optimizer.minimize(loss), tf.Session()
+    session.run(tf.global_variables_initializer())
+
+    def call() -> Any:
+        return session.run([loss, step], {x: value, y: labels})[0]
+
+    for _ in range(3):
+        call()
+    return call
+
+
+@workload
+def train_mlp() -> Call:
+    """Two hidden layers of width 512, at batch 96, with Adam."""
+
+    def model(x: Any) -> Any:
+        return tf.nn.relu(dense(tf.nn.relu(dense(x, 512)), 512))
+
+    return train(model, normal(96, 400), 20, tf.train.AdamOptimizer(1e-4))
+
+
+@workload
+def train_resnet() -> Call:
+    """Seven convolutions with batch norm, on 32 images of 32 x 32, with momentum."""
+
+    def layer(x: Any, width: int, stride: int = 1) -> Any:
+        x = tf.nn.conv2d(
+            x, tf.Variable(weights(3, 3, int(x.shape[-1]), width)), [1, stride, stride, 1], "SAME"
+        )
+        return tf.nn.fused_batch_norm(x, tf.Variable(tf.ones(width)), tf.Variable(tf.zeros(width)))[0]
+
+    def model(x: Any) -> Any:
+        x = tf.nn.relu(layer(x, 32))
+        for width in (64, 128):
+            x = tf.nn.relu(layer(x, width, stride=2))
+            x = tf.nn.relu(x + layer(tf.nn.relu(layer(x, width)), width))
+        return tf.reduce_mean(x, [1, 2])
+
+    return train(model, normal(32, 32, 32, 3), 10, tf.train.MomentumOptimizer(0.01, 0.9))
+
+
+@workload
+def train_attention() -> Call:
+    """Two encoder blocks of width 192, on 16 sequences of 48, with Adam."""
+
+    def model(x: Any) -> Any:
+        x = encoder(tf.reshape(x, [-1, 192]), length=48, heads=3)
+        return tf.reduce_mean(tf.reshape(x, [-1, 48, 192]), 1)
+
+    return train(model, normal(16, 48, 192), 10, tf.train.AdamOptimizer(1e-4))
+
+
+@workload
+def train_embedding() -> Call:
+    """The mean of 20 rows of a 200,000 x 48 table, at batch 128, with Adagrad."""
+
+    def model(ids: Any) -> Any:
+        return tf.reduce_mean(tf.nn.embedding_lookup(tf.Variable(normal(200_000, 48)), ids), 1)
+
+    return train(model, random.randint(200_000, size=(128, 20)), 5, tf.train.AdagradOptimizer(0.1))

@@ -1,5 +1,6 @@
 """The examples and the benchmark run, from outside the checkout."""
 
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -10,6 +11,7 @@ ROOT = Path(__file__).parents[1]
 EXPECTED = {
     "devices.py": ["total: 17.0", "CPU:0 runs _Arg, Square, _Send", "CPU:1 runs _Recv, MatMul"],
     "frozen_model.py": [f"{kind} stripes look {kind}" for kind in ("horizontal", "vertical", "diagonal")],
+    "train_digits.py": ["step 600 of 600", r"held-out accuracy: (9[5-9]|100)\."],
     "shared_session.py": ["1000 of 1000 rows"],
 }
 
@@ -24,7 +26,7 @@ def output_of(arguments, folder):
 def test_example(example, tmp_path):
     output = output_of(["-m", "tensorrill", "run", example], tmp_path)
     for phrase in EXPECTED[example.name]:
-        assert phrase in output
+        assert re.search(phrase, output)
 
 
 def test_the_benchmark_runs_without_peers(tmp_path):
