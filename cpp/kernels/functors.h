@@ -247,14 +247,14 @@ inline constexpr auto kLogAddExp = []<Floating T>(T x, T y) {
 inline constexpr auto kSoftsign = []<Floating T>(T x) { return x / (std::abs(x) + 1); };
 
 // From a function's result `y` and the gradient `dy` with respect to it. The first three functions have a
-// pole, at which a gradient of zero stays zero.
+// pole, at which a gradient of zero stays zero. As in TensorFlow, only they conjugate `y`.
 inline constexpr auto kReciprocalGrad = []<Inexact T>(T y, T dy) { return kMulNoNan(-conjugate(y * y), dy); };
 inline constexpr auto kSqrtGrad = []<Inexact T>(T y, T dy) { return kXdivy(T{0.5} * dy, conjugate(y)); };
 inline constexpr auto kRsqrtGrad = []<Inexact T>(T y, T dy) {
   return dy == T{0} ? T{0} : T{-0.5} * dy * conjugate(y) * conjugate(y * y);
 };
-inline constexpr auto kTanhGrad = []<Inexact T>(T y, T dy) { return dy * conjugate(T{1} - y * y); };
-inline constexpr auto kSigmoidGrad = []<Inexact T>(T y, T dy) { return dy * conjugate((T{1} - y) * y); };
+inline constexpr auto kTanhGrad = []<Inexact T>(T y, T dy) { return dy * (T{1} - y * y); };
+inline constexpr auto kSigmoidGrad = []<Inexact T>(T y, T dy) { return dy * ((T{1} - y) * y); };
 
 // From the gradient `dy`, and the activation's argument `x` or its result `y`.
 inline constexpr auto kReluGrad = []<Real T>(T dy, T x) { return dy * (x > T{0} ? T{1} : T{0}); };

@@ -80,26 +80,32 @@ unary_gradient("Lgamma", lambda grad, x, y: grad * ops.digamma(x))
 unary_gradient("Digamma", lambda grad, x, y: grad * apply_op("Polygamma", 1, x, T=x.dtype.base_dtype))
 
 
-def _gradient_op(op_type: str, curvature: _Formula) -> None:
+def _gradient_op(op_type: str, curvature: _Formula, conjugates: bool = True) -> None:
     """For a function whose slope follows from its result `y`, and is applied by the op `<op_type>Grad`.
 
-    `curvature(grad, y)` multiplies `grad` by the derivative of that slope by `y`.
+    `curvature(grad, y)` multiplies `grad` by the derivative of that slope by `y`. `conjugates` tells whether
+    that op conjugates `y` by itself.
     """
     grad_op_type = op_type + "Grad"
-    gradient_of(op_type)(lambda op, grad: apply_op(grad_op_type, op.outputs[0], grad))
+
+    @gradient_of(op_type)
+    def gradient(op: Operation, grad: Tensor) -> Gradients:
+        y = op.outputs[0]
+        return apply_op(grad_op_type, y if conjugates else conj(y), grad)
 
     @gradient_of(grad_op_type)
     def second_gradient(op: Operation, grad: Tensor) -> Gradients:
         y, dy = conj(op.inputs[0]), op.inputs[1]
-        return curvature(conj(grad) * dy, y), apply_op(grad_op_type, y, grad)
+        product = conj(grad) * dy if conjugates else grad * conj(dy)
+        return curvature(product, y), apply_op(grad_op_type, y, grad)
 
 
 _gradient_op("Reciprocal", lambda grad, y: grad * -2 * y)
 _gradient_op("Inv", lambda grad, y: grad * -2 * y)
 _gradient_op("Sqrt", lambda grad, y: ops.xdivy(grad * -0.5, ops.square(y)))
 _gradient_op("Rsqrt", lambda grad, y: grad * -1.5 * ops.square(y))
-_gradient_op("Tanh", lambda grad, y: grad * -2 * y)
-_gradient_op("Sigmoid", lambda grad, y: grad * (1 - 2 * y))
+_gradient_op("Tanh", lambda grad, y: grad * -2 * y, conjugates=False)
+_gradient_op("Sigmoid", lambda grad, y: grad * (1 - 2 * y), conjugates=False)
 
 
 def _pow_grad(grad: Tensor, x: Tensor, y: Tensor, z: Tensor) -> Gradients:
