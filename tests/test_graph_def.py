@@ -71,3 +71,18 @@ def test_nested_messages_and_enums(oracle):
         return [message.SerializeToString().hex() for message in (config, listed, options)]
 
     oracle.same(observe)
+
+
+def test_written_nodes_have_no_attributes_of_later_versions(oracle):
+    def observe(tf):
+        x = tf.ones([2, 2])
+        variable = tf.Variable(x, use_resource=True)
+        tensors = [
+            tf.gather_nd(x, [[0]]),
+            tf.scatter_nd([[0]], [1], [2]),
+            tf.sparse_segment_mean(x, [0], [0]),
+        ]
+        ops = [variable.initializer, variable.handle.op] + [tensor.op for tensor in tensors]
+        return [sorted(name for name in op.node_def.attr if name[0] != "_") for op in ops]
+
+    oracle.same(observe)

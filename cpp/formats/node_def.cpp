@@ -13,6 +13,22 @@ namespace attr_field {
 constexpr int kList = 1, kString = 2, kInt = 3, kFloat = 4, kBool = 5, kType = 6, kShape = 7, kTensor = 8;
 }
 
+// Attributes that later versions added to the ops whose names start so. TensorFlow 1.15 refuses a node that
+// has one, so they are written only where they differ from their defaults.
+constexpr std::pair<std::string_view, std::string_view> kLaterAttrs[] = {
+    {"AssignVariableOp", "validate_shape"},
+    {"VarHandleOp", "allowed_devices"},
+    {"VarHandleOp", "debug_name"},
+    {"Dequantize", "axis"},
+    {"Dequantize", "dtype"},
+    {"Dequantize", "narrow_range"},
+    {"GatherNd", "bad_indices_policy"},
+    {"ScatterNd", "bad_indices_policy"},
+    {"TensorScatter", "bad_indices_policy"},
+    {"SparseSegment", "Tsegmentids"},
+    {"SparseSegment", "sparse_gradient"},
+};
+
 template <class T>
 void append(AttrValue& list, T item) {
   if (kind_of(list) == AttrKind::kEmptyList) list = std::vector<T>();
@@ -80,6 +96,10 @@ void parse_attr_entry(std::string_view message, Attrs& attrs) {
   attrs.set(name, parse_attr_value(value));
 }
 
+std::string attr_bytes(const AttrValue& value) {
+  return std::visit([](const auto& held) { return serialize_attr(held); }, value);
+}
+
 }  // namespace
 
 AttrValue parse_attr_value(std::string_view message) {
@@ -122,6 +142,11 @@ std::string input_name(std::string_view name, int index) {
 
 NodeDef to_node_def(const Graph& graph, const Node& node) {
   NodeDef def{node.name, std::string(node.op->name), {}, node.device, *node.attrs};
+  for (const auto& [op, name] : kLaterAttrs) {
+    const AttrDef* attr = def.op.starts_with(op) ? node.op->find_attr(name) : nullptr;
+    const AttrValue* value = attr != nullptr && attr->default_value ? def.attrs.find(name) : nullptr;
+    if (value != nullptr && attr_bytes(*value) == attr_bytes(*attr->default_value)) def.attrs.erase(name);
+  }
   for (const Output input : node.inputs)
     def.inputs.push_back(input_name(graph.node(input.node).name, input.index));
   for (const int control : node.controls) def.inputs.push_back('^' + graph.node(control).name);
@@ -134,10 +159,9 @@ MessageWriter serialize(const NodeDef& node) {
   for (const std::string& input : node.inputs) message.add_bytes(node_field::kInput, input);
   if (!node.device.empty()) message.add_bytes(node_field::kDevice, node.device);
   for (const auto& [name, value] : node.attrs) {
-    const std::string bytes = std::visit([](const auto& held) { return serialize_attr(held); }, value);
     message.add_message(
         node_field::kAttr,
-        MessageWriter().add_bytes(node_field::kKey, name).add_bytes(node_field::kValue, bytes));
+        MessageWriter().add_bytes(node_field::kKey, name).add_bytes(node_field::kValue, attr_bytes(value)));
   }
   return message;
 }

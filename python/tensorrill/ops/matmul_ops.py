@@ -77,7 +77,7 @@ def _product_grads(
     a, b = map(conj, op.inputs) if op_type == "MatMul" else op.inputs
 
     def product(x: Tensor, y: Tensor, *flips: bool) -> Tensor:
-        return apply_op(op_type, x, y, **dict(zip(flags, flips, strict=True)))
+        return apply_op(op_type, x, y, name=None, **dict(zip(flags, flips, strict=True)))
 
     return (
         product(b, grad, flip_b, True) if flip_a else product(grad, b, False, not flip_b),
