@@ -82,6 +82,17 @@ T uniform(RandomWords& words) {
   }
 }
 
+// A number below `limit`. The lowest words would bias it, so they are drawn again.
+template <class Unsigned>
+Unsigned uniform_below(RandomWords& words, Unsigned limit) {
+  const Unsigned lowest = std::has_single_bit(limit) ? 0 : ~Unsigned{0} % limit + 1;
+  for (;;) {
+    Unsigned bits = words.next();
+    if constexpr (sizeof(Unsigned) == 8) bits |= Unsigned{words.next()} << 32;
+    if (bits >= lowest) return bits % limit;
+  }
+}
+
 // Two independent standard normals, by Box and Muller's method.
 template <class T>
 std::array<T, 2> normal_pair(RandomWords& words) {

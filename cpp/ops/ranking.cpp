@@ -28,6 +28,19 @@ void infer_top_k(InferContext& c) {
   c.set_output(1, shape);
 }
 
+void infer_nth_element(InferContext& c) {
+  const Shape shape = c.input_with_rank_at_least(0, 1);
+  c.input_with_rank(1, 0);
+  const std::optional<int64_t> n = c.input_int(1);
+  if (n && *n < 0) fail(Code::kInvalidArgument, "Need n >= 0, got {}", *n);
+  if (!shape.has_rank()) return;
+  check_indexable(shape.back());
+  if (n && shape.back() != kUnknown && shape.back() <= *n) {
+    fail(Code::kInvalidArgument, "Input must have last dimension > n = {} but is {}", *n, shape.back());
+  }
+  c.set_output(0, shape.slice(0, shape.rank() - 1));
+}
+
 void infer_in_top_k(InferContext& c) {
   if (c.num_inputs() == 3) c.input_with_rank(2, 0);
   c.set_output(0, {merge(c.input_with_rank(0, 2)[0], c.input_with_rank(1, 1)[0])});
@@ -59,6 +72,9 @@ constexpr OpDef kOps[] = {
     {.signature = "TopKV2(input: T, k: int32) -> (values: T, indices: int32)",
      .attrs = "sorted: bool = true; T: real",
      .infer = infer_top_k},
+    {.signature = "NthElement(input: T, n: int32) -> (values: T)",
+     .attrs = "reverse: bool = false; T: real",
+     .infer = infer_nth_element},
     {.signature = "InTopK(predictions: float32, targets: T) -> (precision: bool)",
      .attrs = "k: int; T: index = int32",
      .infer = infer_in_top_k},

@@ -24,6 +24,8 @@ void add_linalg_kernels(KernelTable& table);
 void add_matmul_kernels(KernelTable& table);
 void add_normalization_kernels(KernelTable& table);
 void add_pooling_kernels(KernelTable& table);
+void add_fractional_pooling_kernels(KernelTable& table);
+void add_morphology_kernels(KernelTable& table);
 void add_ranking_kernels(KernelTable& table);
 void add_resize_kernels(KernelTable& table);
 void add_softmax_kernels(KernelTable& table);

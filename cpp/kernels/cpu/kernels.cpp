@@ -26,6 +26,8 @@ const KernelTable& cpu_kernels() {
     add_matmul_kernels(*table);
     add_normalization_kernels(*table);
     add_pooling_kernels(*table);
+    add_fractional_pooling_kernels(*table);
+    add_morphology_kernels(*table);
     add_ranking_kernels(*table);
     add_resize_kernels(*table);
     add_softmax_kernels(*table);

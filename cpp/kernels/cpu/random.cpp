@@ -1,13 +1,11 @@
 // Random kernels. Which words make which element, and how far a run advances the stream, are as in
 // TensorFlow, so that equal seeds give equal numbers.
 
-#include <atomic>
 #include <numeric>
-#include <random>
 
 #include "device/kernel.h"
 #include "kernels/distributions.h"
-#include "kernels/philox.h"
+#include "kernels/random_state.h"
 #include "simd/random_routines.h"
 
 namespace tensorrill {
@@ -15,24 +13,6 @@ namespace {
 
 // A run advances the stream by this many blocks for each element, whether it used them or not.
 constexpr uint64_t kBlocksPerElement = 256;
-
-// One node's place in its stream, which lasts as long as the session.
-class RandomState : public Resource {
- public:
-  RandomState(int64_t seed, int64_t seed2) : key_(seed), stream_(seed2) {
-    if (seed != 0 || seed2 != 0) return;
-    std::random_device entropy;
-    key_ = uint64_t{entropy()} << 32 | entropy();
-    stream_ = uint64_t{entropy()} << 32 | entropy();
-  }
-
-  Philox reserve(uint64_t blocks) { return {key_, stream_, position_.fetch_add(blocks)}; }
-
- private:
-  uint64_t key_;
-  uint64_t stream_;
-  std::atomic<uint64_t> position_{0};
-};
 
 // Where a node's runs get their words: from its state, or from the seed that a stateless op has as an input.
 class Stream {

@@ -80,6 +80,29 @@ Step prepare_top_k(PrepareContext& c) {
   });
 }
 
+Step prepare_nth_element(PrepareContext& c) {
+  if (c.output_shape(0).size() == 0) return {};
+  const int64_t rows = c.input_shape(0).outer_size();
+  const int64_t columns = c.input_shape(0).back();
+  const int64_t n = c.input_value(1).as_int();
+  const int64_t place = c.attr<bool>("reverse") ? n : columns - 1 - n;
+  const Cost cost = Cost::per_item(static_cast<double>(20 * columns));
+  c.set_cost({cost.cycles * static_cast<double>(rows)});
+  return dispatch<float, double, int32_t, int64_t, uint64_t>(c.input_dtype(0), [&]<class T>() -> Step {
+    return [=](const StepContext& s) {
+      s.parallel_for(rows, cost, [&](int64_t begin, int64_t end) {
+        auto* candidates = reinterpret_cast<Candidate*>(thread_scratch(columns * sizeof(Candidate)));
+        for (int64_t row = begin; row < end; ++row) {
+          const T* scores = s.input<T>(0) + row * columns;
+          for (int32_t i = 0; i < columns; ++i) candidates[i] = {key_of(scores[i]), i};
+          keep_best(candidates, columns, place + 1);
+          s.output<T>(0)[row] = scores[candidates[place].index];
+        }
+      });
+    };
+  });
+}
+
 // As in TensorFlow, a target that does not exist, or a row that is not all finite, is never in the top k.
 bool is_in_top_k(const float* scores, int64_t count, int64_t target, int64_t k) {
   if (target < 0 || target >= count) return false;
@@ -187,6 +210,7 @@ Step prepare_search(PrepareContext& c) {
 void add_ranking_kernels(KernelTable& table) {
   table.add({"LowerBound", "UpperBound"}, widening<prepare_search>);
   table.add({"TopK", "TopKV2"}, widening<prepare_top_k>);
+  table.add("NthElement", widening<prepare_nth_element>);
   table.add({"InTopK", "InTopKV2"}, prepare_in_top_k);
   table.add({"NonMaxSuppression", "NonMaxSuppressionV2", "NonMaxSuppressionV3"},
             widening<prepare_non_max_suppression>);

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "device/kernel.h"
+#include "simd/loss_routines.h"
 #include "simd/vector_routines.h"
 
 namespace tensorrill {
@@ -26,10 +27,9 @@ void softmax_rows(const double* in, double* out, int64_t rows, int64_t length) {
 
 // Makes a step that calls `body(s, begin, end)` on ranges of the rows of `shape`.
 template <class T, class Body>
-Step over_rows(PrepareContext& c, const Shape& shape, int passes, Body body) {
+Step over_rows(PrepareContext& c, const Shape& shape, Body body) {
   const int64_t rows = shape.outer_size();
-  const Cost cost =
-      Cost::per_item(static_cast<double>(passes * (shape.back() * (sizeof(T) == 4 ? 2 : 40) + 30)));
+  const Cost cost = Cost::per_item(static_cast<double>(shape.back() * (sizeof(T) == 4 ? 2 : 40) + 40));
   c.set_cost({cost.cycles * static_cast<double>(rows)});
   return [=](const StepContext& s) {
     s.parallel_for(rows, cost, [&](int64_t begin, int64_t end) { body(s, begin, end); });
@@ -42,7 +42,7 @@ Step prepare_softmax(PrepareContext& c) {
   const int64_t length = c.output_shape(0).back();
   c.allow_in_place(0);
   return dispatch<float, double>(c.input_dtype(0), [&]<class T>() {
-    return over_rows<T>(c, c.output_shape(0), 1, [=](const StepContext& s, int64_t begin, int64_t end) {
+    return over_rows<T>(c, c.output_shape(0), [=](const StepContext& s, int64_t begin, int64_t end) {
       softmax_rows<kLog>(s.input<T>(0) + begin * length, s.output<T>(0) + begin * length, end - begin,
                          length);
     });
@@ -51,40 +51,65 @@ Step prepare_softmax(PrepareContext& c) {
 
 // An operand of at most two dimensions, broadcast to a matrix.
 struct Broadcast {
-  explicit Broadcast(const Shape& shape)
-      : row_stride(shape.rank() == 2 && shape[0] != 1 ? shape[1] : 0),
+  Broadcast(const Shape& shape, const Shape& matrix)
+      : is_whole(shape.size() == matrix.size()),
+        length(matrix.back()),
+        row_stride(shape.rank() == 2 && shape[0] != 1 ? shape[1] : 0),
         column_stride(shape.rank() > 0 && shape.back() != 1 ? 1 : 0) {}
 
-  int64_t at(int64_t row, int64_t column) const { return row * row_stride + column * column_stride; }
+  // Rows [begin, end), which are written to `room` unless the operand holds them as they are.
+  template <class T>
+  const T* rows(const T* operand, int64_t begin, int64_t end, T* room) const {
+    if (is_whole) return operand + begin * length;
+    for (int64_t row = begin; row < end; ++row) {
+      for (int64_t i = 0; i < length; ++i) {
+        room[(row - begin) * length + i] = operand[row * row_stride + i * column_stride];
+      }
+    }
+    return room;
+  }
 
+  bool is_whole;
+  int64_t length;
   int64_t row_stride;
   int64_t column_stride;
 };
 
+void cross_entropy(const simd::CrossEntropy<float>& pass) { simd::loss_routines().cross_entropy(pass); }
+
+void cross_entropy(const simd::CrossEntropy<double>& pass) {
+  softmax_rows<true>(pass.logits, pass.backprop, pass.rows, pass.length);
+  for (int64_t row = 0; row < pass.rows; ++row) {
+    double loss = 0;
+    for (int64_t i = 0; i < pass.length; ++i) {
+      double& value = pass.backprop[row * pass.length + i];
+      const bool is_dense = pass.classes == nullptr;
+      const double label = is_dense ? pass.labels[row * pass.length + i] : (i == pass.classes[row] ? 1 : 0);
+      if (is_dense || label != 0) loss -= label * value;
+      value = std::exp(value) - label;
+    }
+    pass.losses[row] = loss;
+  }
+}
+
 template <class T>
 Step prepare_dense_loss(PrepareContext& c) {
-  const int64_t length = c.output_shape(1).back();
-  const Broadcast logits(c.input_shape(0));
-  const Broadcast labels(c.input_shape(1));
-  return over_rows<T>(c, c.output_shape(1), 3, [=](const StepContext& s, int64_t begin, int64_t end) {
-    const auto for_each = [&](auto visit) {
-      for (int64_t row = begin; row < end; ++row) {
-        for (int64_t i = 0; i < length; ++i) visit(s.output<T>(1)[row * length + i], row, i);
-      }
-    };
-    std::fill(s.output<T>(0) + begin, s.output<T>(0) + end, T{0});
-    if (length == 0) return;
-    T* values = s.output<T>(1) + begin * length;
-    for_each([&](T& value, int64_t row, int64_t i) { value = s.input<T>(0)[logits.at(row, i)]; });
-    softmax_rows<true>(values, values, end - begin, length);
-    for (int64_t row = begin; row < end; ++row) {
-      double loss = 0;
-      for (int64_t i = 0; i < length; ++i)
-        loss -= s.input<T>(1)[labels.at(row, i)] * values[(row - begin) * length + i];
-      s.output<T>(0)[row] = static_cast<T>(loss);
-    }
-    softmax_rows<false>(values, values, end - begin, length);
-    for_each([&](T& value, int64_t row, int64_t i) { value -= s.input<T>(1)[labels.at(row, i)]; });
+  const Shape& shape = c.output_shape(1);
+  const int64_t length = shape.back();
+  if (length == 0)
+    return [rows = shape[0]](const StepContext& s) { std::fill_n(s.output<T>(0), rows, T{0}); };
+  const Broadcast logits(c.input_shape(0), shape);
+  const Broadcast labels(c.input_shape(1), shape);
+  if (!labels.is_whole) c.request_scratch(shape.size() * sizeof(T));
+  return over_rows<T>(c, shape, [=](const StepContext& s, int64_t begin, int64_t end) {
+    T* backprop = s.output<T>(1) + begin * length;
+    T* room = labels.is_whole ? nullptr : s.scratch<T>() + begin * length;
+    cross_entropy(simd::CrossEntropy<T>{.rows = end - begin,
+                                        .length = length,
+                                        .logits = logits.rows(s.input<T>(0), begin, end, backprop),
+                                        .labels = labels.rows(s.input<T>(1), begin, end, room),
+                                        .losses = s.output<T>(0) + begin,
+                                        .backprop = backprop});
   });
 }
 
@@ -92,23 +117,23 @@ template <class T>
 Step prepare_sparse_loss(PrepareContext& c) {
   const int64_t length = c.output_shape(1).back();
   const bool long_labels = c.input_dtype(1) == DType::kInt64;
-  return over_rows<T>(c, c.output_shape(1), 2, [=](const StepContext& s, int64_t begin, int64_t end) {
-    const auto label_of = [&](int64_t row) {
-      return long_labels ? s.input<int64_t>(1)[row] : s.input<int32_t>(1)[row];
-    };
-    const T* logits = s.input<T>(0) + begin * length;
-    T* values = s.output<T>(1);
-    softmax_rows<true>(logits, values + begin * length, end - begin, length);
+  c.request_scratch(c.input_shape(1).size() * sizeof(int64_t));
+  return over_rows<T>(c, c.output_shape(1), [=](const StepContext& s, int64_t begin, int64_t end) {
+    auto* classes = s.scratch<int64_t>();
     for (int64_t row = begin; row < end; ++row) {
-      if (label_of(row) < 0 || label_of(row) >= length) {
+      classes[row] = long_labels ? s.input<int64_t>(1)[row] : s.input<int32_t>(1)[row];
+      if (classes[row] < 0 || classes[row] >= length) {
         fail(Code::kInvalidArgument,
-             "Received a label value of {} which is outside the valid range of [0, {}).", label_of(row),
-             length);
+             "Received a label value of {} which is outside the valid range of [0, {}). It is labels[{}].",
+             classes[row], length, row);
       }
-      s.output<T>(0)[row] = 0 - values[row * length + label_of(row)];
     }
-    softmax_rows<false>(logits, values + begin * length, end - begin, length);
-    for (int64_t row = begin; row < end; ++row) values[row * length + label_of(row)] -= 1;
+    cross_entropy(simd::CrossEntropy<T>{.rows = end - begin,
+                                        .length = length,
+                                        .logits = s.input<T>(0) + begin * length,
+                                        .classes = classes + begin,
+                                        .losses = s.output<T>(0) + begin,
+                                        .backprop = s.output<T>(1) + begin * length});
   });
 }
 
@@ -119,15 +144,18 @@ Step prepare_cross_entropy(PrepareContext& c) {
   });
 }
 
-template <class T>
-double sum_of_squares(const T* x, int64_t count) {
+double sum_of_squares(const float* x, int64_t count) {
+  return simd::loss_routines().sum_of_squares(x, count);
+}
+
+double sum_of_squares(const double* x, int64_t count) {
   constexpr int kChains = 8;  // Independent sums, which the compiler can vectorise.
   std::array<double, kChains> sums{};
   int64_t i = 0;
   for (; i + kChains <= count; i += kChains) {
-    for (int k = 0; k < kChains; ++k) sums[k] += static_cast<double>(x[i + k]) * x[i + k];
+    for (int k = 0; k < kChains; ++k) sums[k] += x[i + k] * x[i + k];
   }
-  for (; i < count; ++i) sums[0] += static_cast<double>(x[i]) * x[i];
+  for (; i < count; ++i) sums[0] += x[i] * x[i];
   return std::accumulate(sums.begin(), sums.end(), 0.0);
 }
 
@@ -139,7 +167,7 @@ Step prepare_l2_loss(PrepareContext& c) {
   return dispatch<float, double>(c.input_dtype(0), [&]<class T>() -> Step {
     return [=](const StepContext& s) {
       auto* sums = s.scratch<double>();
-      s.parallel_for(blocks, Cost::per_item(kBlock), [&](int64_t begin, int64_t end) {
+      s.parallel_for(blocks, Cost::per_item(kBlock / 4.0), [&](int64_t begin, int64_t end) {
         for (int64_t i = begin; i < end; ++i) {
           sums[i] = sum_of_squares(s.input<T>(0) + i * kBlock, std::min(size - i * kBlock, int64_t{kBlock}));
         }

@@ -8,7 +8,7 @@ from tensorrill.framework.dtypes import DType, as_dtype, float32
 from tensorrill.framework.exports import export
 from tensorrill.framework.scopes import name_scope
 from tensorrill.framework.tensor import Tensor
-from tensorrill.nn.normalization import moments
+from tensorrill.nn.moments import moments
 from tensorrill.ops.array_ops import concat, shape
 from tensorrill.ops.cast_ops import cast, saturate_cast
 from tensorrill.ops.control_ops import identity

@@ -1,5 +1,6 @@
 """Cross-entropies and other measures of a prediction."""
 
+import math
 from typing import Any
 
 from tensorrill.framework.apply import apply_op
@@ -7,15 +8,30 @@ from tensorrill.framework.arguments import either
 from tensorrill.framework.convert import TensorLike, convert_to_tensor
 from tensorrill.framework.dtypes import bfloat16, float16, float32
 from tensorrill.framework.exports import export
+from tensorrill.framework.gradient_registry import (
+    Gradients,
+    gradient_of,
+)
 from tensorrill.framework.scopes import name_scope
-from tensorrill.framework.tensor import Tensor
+from tensorrill.framework.tensor import Operation, Tensor
 from tensorrill.nn.activations import relu
-from tensorrill.ops.array_ops import concat, dimensions, rank, reshape, shape, transpose, zeros_like
+from tensorrill.ops.array_ops import (
+    concat,
+    dimensions,
+    expand_dims,
+    rank,
+    reshape,
+    shape,
+    transpose,
+    zeros_like,
+)
 from tensorrill.ops.array_ops import range as range_
+from tensorrill.ops.broadcasting import sum_to_shape_of
 from tensorrill.ops.cast_ops import cast
 from tensorrill.ops.control_ops import stop_gradient
 from tensorrill.ops.gather_ops import where
-from tensorrill.ops.math_ops import add, exp, log1p
+from tensorrill.ops.math_ops import add, exp, log, log1p
+from tensorrill.ops.reduction_ops import reduce_sum
 
 
 def _check_named(function: str, sentinel: Any, labels: Any, logits: Any) -> None:
@@ -42,6 +58,47 @@ def _move_to_end(x: Tensor, axis: int) -> Tensor:
 
 def _widen_half(x: Tensor) -> Tensor:
     return cast(x, float32) if x.dtype in (float16, bfloat16) else x
+
+
+def _through_softmax(grad: Tensor, probabilities: Tensor) -> Tensor:
+    return (grad - reduce_sum(grad * probabilities, -1, keepdims=True)) * probabilities
+
+
+@gradient_of("Softmax")
+def _softmax_grad(op: Operation, grad: Tensor) -> Gradients:
+    return _through_softmax(grad, op.outputs[0])
+
+
+@gradient_of("LogSoftmax")
+def _log_softmax_grad(op: Operation, grad: Tensor) -> Gradients:
+    return grad - reduce_sum(grad, -1, keepdims=True) * exp(op.outputs[0])
+
+
+def _cross_entropy_logits_grad(
+    op: Operation, loss_grad: Tensor | None, backprop_grad: Tensor | None
+) -> Tensor:
+    """The op's second output is the derivative of its first."""
+    terms = [] if loss_grad is None else [expand_dims(loss_grad, -1) * op.outputs[1]]
+    if backprop_grad is not None:
+        terms.append(_through_softmax(backprop_grad, apply_op("Softmax", op.inputs[0])))
+    return sum(terms[1:], terms[0])
+
+
+@gradient_of("SoftmaxCrossEntropyWithLogits", skips_unused=True)
+def _cross_entropy_grad(op: Operation, loss_grad: Tensor | None, backprop_grad: Tensor | None) -> Gradients:
+    logits, labels = op.inputs
+    terms = [] if loss_grad is None else [expand_dims(loss_grad, -1) * apply_op("LogSoftmax", logits)]
+    if backprop_grad is not None:
+        terms.append(backprop_grad)
+    logits_grad = _cross_entropy_logits_grad(op, loss_grad, backprop_grad)
+    return sum_to_shape_of(logits_grad, logits), sum_to_shape_of(-sum(terms[1:], terms[0]), labels)
+
+
+@gradient_of("SparseSoftmaxCrossEntropyWithLogits", skips_unused=True)
+def _sparse_cross_entropy_grad(
+    op: Operation, loss_grad: Tensor | None, backprop_grad: Tensor | None
+) -> Gradients:
+    return _cross_entropy_logits_grad(op, loss_grad, backprop_grad), None
 
 
 @export("nn.softmax_cross_entropy_with_logits_v2")
@@ -164,3 +221,50 @@ def weighted_cross_entropy_with_logits(
 def l2_loss(t: TensorLike, name: str | None = None) -> Tensor:
     """Returns `sum(t**2) / 2`."""
     return apply_op("L2Loss", t, name=name)
+
+
+@gradient_of("L2Loss")
+def _l2_loss_grad(op: Operation, grad: Tensor) -> Gradients:
+    return op.inputs[0] * grad
+
+
+@export("nn.log_poisson_loss")
+def log_poisson_loss(
+    targets: TensorLike, log_input: TensorLike, compute_full_loss: bool = False, name: str | None = None
+) -> Tensor:
+    """The negative log-likelihood of the counts `targets` under Poisson rates `exp(log_input)`.
+
+    Only the full loss has the term `log(targets!)`, by Stirling's formula.
+    """
+    with name_scope(name, "log_poisson_loss", [log_input, targets]):
+        z, x = _same_shape(targets, log_input)
+        loss = exp(x) - x * z
+        if not compute_full_loss:
+            return loss
+        stirling = z * log(z) - z + 0.5 * log(2 * math.pi * z)
+        return loss + where((z >= 0) & (z <= 1), zeros_like(z), stirling)
+
+
+@export("nn.compute_average_loss")
+def compute_average_loss(
+    per_example_loss: TensorLike, sample_weight: TensorLike | None = None, global_batch_size: Any = None
+) -> Tensor:
+    """The weighted sum of the losses, divided by the size of the batch."""
+    losses = convert_to_tensor(per_example_loss)
+    if losses.shape.ndims == 0:
+        raise ValueError(f"Invalid value passed for `per_example_loss`: {losses} has no batch axis.")
+    if sample_weight is not None:
+        weights = cast(sample_weight, losses.dtype)
+        loss_rank, weight_rank = losses.shape.ndims, weights.shape.ndims
+        # The weights may have a last axis of one element that the losses lack, or the reverse.
+        if loss_rank and weight_rank and abs(loss_rank - weight_rank) == 1:
+            weights = expand_dims(weights, -1) if weight_rank < loss_rank else weights[..., 0]
+        losses *= weights
+    count = shape(losses)[0] if global_batch_size is None else global_batch_size
+    return reduce_sum(losses) / cast(count, losses.dtype)
+
+
+@export("nn.scale_regularization_loss")
+def scale_regularization_loss(regularization_loss: TensorLike) -> Tensor:
+    """The sum of the losses, divided by the number of replicas, which is always one."""
+    return reduce_sum(regularization_loss)

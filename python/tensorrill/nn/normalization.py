@@ -2,43 +2,21 @@
 
 from typing import Any
 
-import numpy as np
-
 from tensorrill.framework.apply import apply_op
 from tensorrill.framework.arguments import either
 from tensorrill.framework.convert import TensorLike, constant, convert_to_tensor
-from tensorrill.framework.dtypes import float16, float32
+from tensorrill.framework.dtypes import float32
 from tensorrill.framework.exports import export
+from tensorrill.framework.gradient_registry import (
+    Gradients,
+    gradient_of,
+)
 from tensorrill.framework.scopes import name_scope
-from tensorrill.framework.tensor import Tensor
-from tensorrill.ops.array_ops import squeeze
+from tensorrill.framework.tensor import Operation, Tensor
+from tensorrill.ops.array_ops import dimensions, pad, reshape, shape, zeros_like
 from tensorrill.ops.cast_ops import cast
-from tensorrill.ops.control_ops import stop_gradient
-from tensorrill.ops.math_ops import maximum, multiply, rsqrt, square, squared_difference, subtract
+from tensorrill.ops.math_ops import maximum, multiply, rsqrt, square, subtract
 from tensorrill.ops.reduction_ops import reduce_mean, reduce_sum
-
-
-@export("nn.moments")
-def moments(
-    x: TensorLike,
-    axes: TensorLike,
-    shift: Any = None,
-    name: str | None = None,
-    keep_dims: bool | None = None,
-    keepdims: bool | None = None,
-) -> tuple[Tensor, Tensor]:
-    """The mean and variance of `x` over `axes`. As in TensorFlow, `shift` has no effect."""
-    keep = either("keepdims", keepdims, "keep_dims", keep_dims)
-    with name_scope(name, "moments", [x, axes]):
-        x = convert_to_tensor(x, name="x")
-        wide = cast(x, float32) if x.dtype == float16 else x
-        mean = reduce_mean(wide, axes, keepdims=True, name="mean")
-        squares = squared_difference(wide, stop_gradient(mean))
-        variance = reduce_mean(squares, axes, keepdims=True, name="variance")
-        if not keep:
-            squeezed = np.ravel(axes).tolist()
-            mean, variance = squeeze(mean, squeezed), squeeze(variance, squeezed)
-        return cast(mean, x.dtype), cast(variance, x.dtype)
 
 
 @export("nn.batch_normalization")
@@ -89,6 +67,17 @@ def batch_norm_with_global_normalization(
     )
 
 
+@gradient_of("BatchNormWithGlobalNormalization")
+def _global_normalization_grad(op: Operation, grad: Tensor) -> Gradients:
+    x, mean, variance, _, scale = op.inputs
+    scales = op.get_attr("scale_after_normalization")
+    factor = rsqrt(variance + op.get_attr("variance_epsilon"))
+    gain = factor * scale if scales else factor
+    total, product = reduce_sum(grad, [0, 1, 2]), reduce_sum(grad * (x - mean), [0, 1, 2])
+    scale_grad = product * factor if scales else zeros_like(scale)
+    return grad * gain, -total * gain, -0.5 * product * gain * square(factor), total, scale_grad
+
+
 @export("nn.fused_batch_norm")
 def fused_batch_norm(
     x: TensorLike,
@@ -122,6 +111,52 @@ def fused_batch_norm(
     return y, batch_mean, batch_variance
 
 
+@gradient_of("FusedBatchNorm", "FusedBatchNormV2", "FusedBatchNormV3", skips_unused=True)
+def _fused_batch_norm_grad(op: Operation, grad: Tensor | None, *_: Tensor | None) -> Gradients:
+    """As in TensorFlow, no gradient flows through the statistics, be they given or returned."""
+    x, scale = op.inputs[:2]
+    attrs = {name: op.get_attr(name) for name in ("epsilon", "data_format", "is_training")}
+    statistics = op.outputs[3:5] if attrs["is_training"] else op.inputs[3:5]
+    inputs = (zeros_like(x) if grad is None else grad, x, scale, *statistics, *op.outputs[5:])
+    return *apply_op(op.type.replace("Norm", "NormGrad"), *inputs, **attrs)[:3], None, None
+
+
+@gradient_of("FusedBatchNormGrad", "FusedBatchNormGradV2", "FusedBatchNormGradV3")
+def _fused_batch_norm_grad_grad(
+    op: Operation, dx_grad: Tensor, dscale_grad: Tensor, doffset_grad: Tensor, *_: Tensor
+) -> Gradients:
+    planar, training = op.get_attr("data_format") == b"NCHW", op.get_attr("is_training")
+    axes = [0, 2, 3] if planar else [0, 1, 2]
+    dy, x, u = (cast(images, float32) for images in (*op.inputs[:2], dx_grad))
+    scale, mean, variance, a, b = (
+        reshape(vector, [-1, 1, 1] if planar else [-1])
+        for vector in (*op.inputs[2:5], dscale_grad, doffset_grad)
+    )
+
+    def average(images: Tensor) -> Tensor:
+        return reduce_mean(images, axes, keepdims=True)
+
+    # In training the statistics are taken afresh, so that further derivatives see that they depend on x.
+    centered = x - (average(x) if training else mean)
+    factor = rsqrt((average(square(centered)) if training else variance) + op.get_attr("epsilon"))
+    normalized = centered * factor
+
+    def project(images: Tensor) -> Tensor:
+        """Removes what the statistics absorb. The op computes `dx = scale * factor * project(dy)`."""
+        return images - average(images) - normalized * average(images * normalized) if training else images
+
+    free_u, free_dy = project(u), project(dy)
+    dy_grad = scale * factor * free_u + a * normalized + b
+    x_grad = a * factor * free_dy
+    if training:
+        curvature = normalized * average(u * free_dy)
+        curvature += free_u * average(dy * normalized) + free_dy * average(u * normalized)
+        x_grad -= scale * square(factor) * curvature
+    scale_grad = reduce_sum(factor * u * free_dy, axes)
+    dtype = dx_grad.dtype
+    return cast(dy_grad, dtype), cast(x_grad, dtype), scale_grad, *[None] * (len(op.inputs) - 3)
+
+
 @export("nn.l2_normalize", "math.l2_normalize", "linalg.l2_normalize")
 def l2_normalize(
     x: TensorLike, axis: Any = None, epsilon: float = 1e-12, name: str | None = None, dim: Any = None
@@ -144,3 +179,34 @@ def local_response_normalization(
 ) -> Tensor:
     """Divides by `(bias + alpha * s) ** beta`; `s` sums the squares within `depth_radius` channels."""
     return apply_op("LRN", input, depth_radius=depth_radius, bias=bias, alpha=alpha, beta=beta, name=name)
+
+
+def _lrn_attrs(op: Operation) -> dict[str, Any]:
+    return {name: op.get_attr(name) for name in ("depth_radius", "bias", "alpha", "beta")}
+
+
+@gradient_of("LRN")
+def _lrn_grad(op: Operation, grad: Tensor) -> Gradients:
+    return apply_op("LRNGrad", grad, op.inputs[0], op.outputs[0], **_lrn_attrs(op))
+
+
+@gradient_of("LRNGrad", beyond_tensorflow=True)
+def _lrn_grad_grad(op: Operation, grad: Tensor) -> Gradients:
+    """The op computes `dy * base**-beta - 2 * alpha * beta * x * near(dy * y / base)`."""
+    dy, x, y = op.inputs
+    radius, bias, alpha, beta = _lrn_attrs(op).values()
+
+    def near(images: Tensor) -> Tensor:
+        lines = pad(
+            reshape(images, [-1, 1, dimensions(x, 4)[3], 1]), [[0, 0], [0, 0], [radius, radius], [0, 0]]
+        )
+        width = 2 * radius + 1
+        means = apply_op("AvgPool", lines, ksize=[1, 1, width, 1], strides=[1, 1, 1, 1], padding="VALID")
+        return reshape(means, shape(x)) * width
+
+    base = bias + alpha * near(square(x))
+    spread = -2 * alpha * beta * near(grad * x) / base
+    direct = grad * base**-beta
+    base_grad = -(beta * direct + spread * y) * dy / base
+    x_grad = 2 * alpha * (x * near(base_grad) - beta * grad * near(dy * y / base))
+    return direct + spread * y, x_grad, spread * dy

@@ -6,11 +6,14 @@ from tensorrill.framework import dtypes
 from tensorrill.framework.apply import apply_op
 from tensorrill.framework.convert import TensorLike, constant_value, convert_to_tensor
 from tensorrill.framework.exports import export
+from tensorrill.framework.gradient_registry import undefined_gradient
 from tensorrill.framework.scopes import name_scope
 from tensorrill.framework.tensor import Tensor
 from tensorrill.ops.array_ops import concat, invert_permutation, rank, reshape, shape, transpose
 from tensorrill.ops.array_ops import range as arange
 from tensorrill.ops.reduction_ops import reduce_all
+
+undefined_gradient("LowerBound", "UpperBound")
 
 
 def _flip_order(values: Tensor) -> Tensor:
