@@ -25,6 +25,7 @@ void add_linalg_ops(OpTable& table);
 void add_matmul_ops(OpTable& table);
 void add_normalization_ops(OpTable& table);
 void add_pooling_ops(OpTable& table);
+void add_candidate_sampling_ops(OpTable& table);
 void add_ranking_ops(OpTable& table);
 void add_resize_ops(OpTable& table);
 void add_softmax_ops(OpTable& table);

@@ -25,6 +25,7 @@ const OpTable& builtin_ops() {
     add_matmul_ops(*table);
     add_normalization_ops(*table);
     add_pooling_ops(*table);
+    add_candidate_sampling_ops(*table);
     add_ranking_ops(*table);
     add_resize_ops(*table);
     add_softmax_ops(*table);

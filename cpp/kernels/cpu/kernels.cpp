@@ -28,8 +28,10 @@ const KernelTable& cpu_kernels() {
     add_pooling_kernels(*table);
     add_fractional_pooling_kernels(*table);
     add_morphology_kernels(*table);
+    add_candidate_sampling_kernels(*table);
     add_ranking_kernels(*table);
     add_resize_kernels(*table);
+    add_resize_grad_kernels(*table);
     add_softmax_kernels(*table);
     add_math_kernels(*table);
     add_cast_kernels(*table);

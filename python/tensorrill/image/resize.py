@@ -6,13 +6,20 @@ from tensorrill.framework.apply import apply_op
 from tensorrill.framework.convert import TensorLike, constant, constant_value, convert_to_tensor
 from tensorrill.framework.dtypes import float32, int32
 from tensorrill.framework.exports import export, export_value
+from tensorrill.framework.gradient_registry import (
+    Gradients,
+    gradient_of,
+    undefined_gradient,
+)
 from tensorrill.framework.scopes import name_scope
-from tensorrill.framework.tensor import Tensor
+from tensorrill.framework.tensor import Operation, Tensor
 from tensorrill.image._batches import as_images
 from tensorrill.ops.array_ops import expand_dims, shape, squeeze
 from tensorrill.ops.cast_ops import cast
 from tensorrill.ops.math_ops import round as round_
 from tensorrill.ops.reduction_ops import reduce_min
+
+undefined_gradient("ResizeArea")
 
 
 @export("image.ResizeMethod")
@@ -58,6 +65,33 @@ _export_resizer("resize_bicubic", "ResizeBicubic", "Resizes a batch from 4x4 nei
 _export_resizer(
     "resize_nearest_neighbor", "ResizeNearestNeighbor", "Resizes a batch by repeating or dropping pixels."
 )
+
+
+def _with_grid_of(op: Operation, op_type: str, *inputs: Tensor) -> Tensor:
+    return apply_op(
+        op_type, *inputs, **{name: op.get_attr(name) for name in ("align_corners", "half_pixel_centers")}
+    )
+
+
+def _image_size(images: Tensor) -> Tensor:
+    known = images.shape.with_rank(4).as_list()[1:3]
+    return shape(images)[1:3] if None in known else constant(known)
+
+
+@gradient_of("ResizeBilinear", "ResizeBicubic")
+def _interpolation_grad(op: Operation, grad: Tensor) -> Gradients:
+    images = op.inputs[0]
+    return _with_grid_of(op, op.type + "Grad", grad, images) if images.dtype.is_floating else None, None
+
+
+@gradient_of("ResizeNearestNeighbor")
+def _nearest_neighbor_grad(op: Operation, grad: Tensor) -> Gradients:
+    return _with_grid_of(op, "ResizeNearestNeighborGrad", grad, _image_size(op.inputs[0])), None
+
+
+@gradient_of("ResizeBilinearGrad", "ResizeBicubicGrad", "ResizeNearestNeighborGrad", beyond_tensorflow=True)
+def _resize_grad_grad(op: Operation, grad: Tensor) -> Gradients:
+    return _with_grid_of(op, op.type.removesuffix("Grad"), grad, _image_size(op.inputs[0])), None
 
 
 @export("image.resize_area")
