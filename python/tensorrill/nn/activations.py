@@ -170,10 +170,14 @@ def log_softmax(logits: TensorLike, axis: Any = None, name: str | None = None, d
     return _along_axis("LogSoftmax", logits, either("axis", axis, "dim", dim), name)
 
 
+def through_softmax(grad: Tensor, probabilities: Tensor) -> Tensor:
+    """The gradient of the logits, given that of their softmax."""
+    return (grad - reduce_sum(grad * probabilities, -1, keepdims=True)) * probabilities
+
+
 @gradient_of("Softmax")
 def _softmax_grad(op: Operation, grad: Tensor) -> Gradients:
-    y = op.outputs[0]
-    return (grad - reduce_sum(grad * y, -1, keepdims=True)) * y
+    return through_softmax(grad, op.outputs[0])
 
 
 @gradient_of("LogSoftmax")

@@ -14,7 +14,7 @@ from tensorrill.framework.gradient_registry import (
 )
 from tensorrill.framework.scopes import name_scope
 from tensorrill.framework.tensor import Operation, Tensor
-from tensorrill.nn.activations import relu
+from tensorrill.nn.activations import relu, through_softmax
 from tensorrill.ops.array_ops import (
     concat,
     dimensions,
@@ -60,27 +60,13 @@ def _widen_half(x: Tensor) -> Tensor:
     return cast(x, float32) if x.dtype in (float16, bfloat16) else x
 
 
-def _through_softmax(grad: Tensor, probabilities: Tensor) -> Tensor:
-    return (grad - reduce_sum(grad * probabilities, -1, keepdims=True)) * probabilities
-
-
-@gradient_of("Softmax")
-def _softmax_grad(op: Operation, grad: Tensor) -> Gradients:
-    return _through_softmax(grad, op.outputs[0])
-
-
-@gradient_of("LogSoftmax")
-def _log_softmax_grad(op: Operation, grad: Tensor) -> Gradients:
-    return grad - reduce_sum(grad, -1, keepdims=True) * exp(op.outputs[0])
-
-
 def _cross_entropy_logits_grad(
     op: Operation, loss_grad: Tensor | None, backprop_grad: Tensor | None
 ) -> Tensor:
     """The op's second output is the derivative of its first."""
     terms = [] if loss_grad is None else [expand_dims(loss_grad, -1) * op.outputs[1]]
     if backprop_grad is not None:
-        terms.append(_through_softmax(backprop_grad, apply_op("Softmax", op.inputs[0])))
+        terms.append(through_softmax(backprop_grad, apply_op("Softmax", op.inputs[0])))
     return sum(terms[1:], terms[0])
 
 
