@@ -69,6 +69,7 @@ _MODULES = (
     "ops.sparse_ops",
     "ops.special_ops",
     "ops.string_ops",
+    "ops.template",
     "ops.variable_collections",
     "ops.variable_scope",
     "train.global_step",

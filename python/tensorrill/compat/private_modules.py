@@ -61,7 +61,7 @@ PRIVATE_MODULES: dict[str, tuple[str, ...]] = {
     "python.ops.standard_ops": (_TF,),
     "python.ops.state_ops": (_TF,),
     "python.ops.string_ops": (_TF,),
-    "python.ops.template": (_TF,),
+    "python.ops.template": (f"{_TF}.ops.template",),
     "python.ops.variable_scope": (_TF, _PRIVATE),
     "python.ops.variables": (_TF, f"{_TF}.ops.variables", f"{_TF}.ops.partitioned_variable", _PRIVATE),
     "python.ops.weights_broadcast_ops": (f"{_TF}.ops.weights", _PRIVATE),
@@ -71,6 +71,7 @@ PRIVATE_MODULES: dict[str, tuple[str, ...]] = {
     "python.training.optimizer": (f"{_TF}.train.optimizer",),
     "python.training.slot_creator": (f"{_TF}.train.slots",),
     "python.training.training_ops": (f"{_TF}.train.training_ops",),
+    "python.util.tf_export": (_PRIVATE,),
     "python.util.compat": (f"{_TF}.compat",),
     **{f"python.training.{name}": (f"{_TF}.train",) for name in _TRAINING.split()},
 }

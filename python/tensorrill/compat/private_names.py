@@ -22,6 +22,11 @@ def executing_eagerly_outside_functions() -> bool:
     return False
 
 
+def tf_export(*names: str, **options: Any) -> Any:
+    """Comes along when a program copies a class out of TensorFlow, where it only marks what is public."""
+    return lambda value: value
+
+
 def is_resource_variable(var: Any) -> bool:
     return hasattr(var, "handle")
 

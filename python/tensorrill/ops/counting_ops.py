@@ -8,13 +8,14 @@ from tensorrill.framework.convert import TensorLike, convert_to_tensor
 from tensorrill.framework.exports import export
 from tensorrill.framework.scopes import name_scope
 from tensorrill.framework.tensor import Tensor
-from tensorrill.ops.array_ops import ones_like, reshape, squeeze, stack
+from tensorrill.ops.array_ops import ones_like, reshape, stack
 from tensorrill.ops.cast_ops import cast
 from tensorrill.ops.clip_ops import clip_by_value
 from tensorrill.ops.control_ops import checked
 from tensorrill.ops.gather_ops import scatter_nd
 from tensorrill.ops.math_ops import floor, maximum, minimum
 from tensorrill.ops.reduction_ops import reduce_max
+from tensorrill.ops.weights import remove_squeezable_dimensions
 
 
 def _count(bins: Tensor, amounts: Tensor, size: TensorLike, name: str | None = None) -> Tensor:
@@ -89,7 +90,7 @@ def confusion_matrix(
     """Counts each pair of a label, which picks the row, and a prediction, which picks the column."""
     with name_scope(name, "confusion_matrix", [predictions, labels, num_classes, weights]):
         labels, predictions = cast(labels, dtypes.int64), cast(predictions, dtypes.int64)
-        labels, predictions = (squeeze(x, [1]) if x.shape.rank == 2 else x for x in (labels, predictions))
+        labels, predictions = remove_squeezable_dimensions(labels, predictions)
         if num_classes is None:
             num_classes = maximum(reduce_max(predictions), reduce_max(labels)) + 1
         size = cast(num_classes, dtypes.int64)

@@ -93,12 +93,13 @@ class VariableScope:
 
 
 class ScopeStore(threading.local):
-    """The open scope and the scope counts belong to a thread; the variables are shared by all threads."""
+    """The open scopes and the scope counts belong to a thread; the variables are shared by all threads."""
 
     def __init__(self, by_name: dict[str, Any], owners: dict[Operation, Any]) -> None:
         self.by_name = by_name  # What `get_variable` made: variables, partitioned ones and their parts.
         self.owners = owners  # Every variable, by its node.
         self.current = VariableScope(reuse=False)
+        self.creators: list[Any] = []  # Of the open `variable_creator_scope`s.
         self.times_opened: collections.Counter[str] = collections.Counter()
 
     @staticmethod

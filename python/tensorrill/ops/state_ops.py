@@ -4,9 +4,11 @@ from collections.abc import Callable
 from typing import Any
 
 from tensorrill.framework.apply import apply_op
-from tensorrill.framework.convert import TensorLike
+from tensorrill.framework.convert import TensorLike, convert_to_tensor
 from tensorrill.framework.exports import export
+from tensorrill.framework.scopes import name_scope
 from tensorrill.framework.tensor import Tensor
+from tensorrill.ops.array_ops import as_type, concat, expand_dims, ones_like, reshape, shape
 
 
 def _write(op_type: str, ref: Any, *operands: TensorLike, name: str | None, **attrs: Any) -> Any:
@@ -75,3 +77,17 @@ scatter_max = _scatter("scatter_max")
 scatter_nd_update = _scatter("scatter_nd_update")
 scatter_nd_add = _scatter("scatter_nd_add")
 scatter_nd_sub = _scatter("scatter_nd_sub")
+
+
+@export("batch_scatter_update")
+def batch_scatter_update(
+    ref: Any, indices: TensorLike, updates: TensorLike, use_locking: bool = True, name: str | None = None
+) -> Any:
+    """Sets `ref[i, ..., indices[i, ..., j]]` to `updates[i, ..., j]`."""
+    with name_scope(name, "batch_scatter_update", [ref, indices, updates]):
+        indices = convert_to_tensor(indices, name="indices")
+        if indices.shape.rank is None:
+            raise ValueError("batch_scatter_update does not allow indices with unknown shape.")
+        places = as_type(apply_op("Where", ones_like(indices, bool))[:, :-1], indices.dtype)
+        batch = reshape(places, concat([shape(indices), [indices.shape.rank - 1]], 0))
+        return scatter_nd_update(ref, concat([batch, expand_dims(indices, -1)], -1), updates, use_locking)

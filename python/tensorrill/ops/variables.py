@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import contextlib
+import functools
+from collections.abc import Callable, Iterator
 from typing import Any, ClassVar
 
 from tensorrill.framework.apply import apply_op
@@ -77,8 +79,37 @@ class SaveSliceInfo:
         return " ".join([*map(str, self.full_shape), ":".join(extents)])
 
 
+@export("variable_creator_scope")
+@contextlib.contextmanager
+def variable_creator_scope(variable_creator: Callable[..., Any]) -> Iterator[None]:
+    """Has `variable_creator(next_creator, **arguments)` make this thread's new variables."""
+    store = ScopeStore.of_default_graph()
+    store.creators.append(variable_creator)
+    try:
+        yield
+    finally:
+        store.creators.pop()
+
+
+class _ThroughCreators(type):
+    """Passes a call of `Variable` through the open creator scopes, the innermost first."""
+
+    def __call__(cls, *args: Any, **kwargs: Any) -> Any:
+        create = super().__call__
+        if cls is not Variable or not (creators := ScopeStore.of_default_graph().creators):
+            return create(*args, **kwargs)
+        import inspect
+
+        given = inspect.signature(Variable.__init__).bind(None, *args, **kwargs)
+        given.apply_defaults()
+        del given.arguments["self"]
+        for creator in creators:
+            create = functools.partial(creator, create)
+        return create(**given.arguments)
+
+
 @export("Variable")
-class Variable(TensorHolder):
+class Variable(TensorHolder, metaclass=_ThroughCreators):
     """A tensor that keeps its value between runs. Calling this class makes one of its two kinds."""
 
     SaveSliceInfo: ClassVar[Any] = SaveSliceInfo
@@ -246,6 +277,7 @@ class Variable(TensorHolder):
     scatter_div = _scatter_method(state_ops.scatter_div)
     scatter_min = _scatter_method(state_ops.scatter_min)
     scatter_max = _scatter_method(state_ops.scatter_max)
+    batch_scatter_update = _scatter_method(state_ops.batch_scatter_update)
     scatter_nd_update = _scatter_nd_method(state_ops.scatter_nd_update)
     scatter_nd_add = _scatter_nd_method(state_ops.scatter_nd_add)
     scatter_nd_sub = _scatter_nd_method(state_ops.scatter_nd_sub)

@@ -31,27 +31,36 @@ def _deduplicate_indexed_slices(values: TensorLike, indices: TensorLike) -> tupl
     return apply_op("UnsortedSegmentSum", values, places, size(distinct)), distinct
 
 
-def _check_optimizable(var: Any) -> None:
-    if not isinstance(var, Variable | Tensor):
-        raise NotImplementedError(f"Trying to optimize unsupported type {var!r}")
+class _Processor:
+    """Picks the optimizer's method for a variable's kind. Some users' `apply_gradients` use this too."""
+
+    def __init__(self, var: Any) -> None:
+        if not isinstance(var, Variable | Tensor):
+            raise NotImplementedError(f"Trying to optimize unsupported type {var!r}")
+        self._var: Any = var
+
+    def target(self) -> Any:
+        return self._var
+
+    def update_op(self, optimizer: "Optimizer", grad: Any) -> Any:
+        var = self._var
+        if not isinstance(var, Variable):
+            raise NotImplementedError(f"Trying to update a Tensor {var!r}")
+        is_resource = hasattr(var, "handle")
+        if isinstance(grad, IndexedSlices):
+            if var.constraint is not None:
+                raise RuntimeError("Cannot use a constraint function on a sparse variable.")
+            if is_resource:
+                return optimizer._resource_apply_sparse_duplicate_indices(grad.values, var, grad.indices)
+            return optimizer._apply_sparse_duplicate_indices(grad, var)
+        update = (optimizer._resource_apply_dense if is_resource else optimizer._apply_dense)(grad, var)
+        if var.constraint is None:
+            return update
+        with control_dependencies([update]):
+            return var.assign(var.constraint(var))
 
 
-def _update(optimizer: "Optimizer", grad: Any, var: Any) -> Any:
-    """Calls the optimizer's method for this kind of gradient and variable, then applies any constraint."""
-    if not isinstance(var, Variable):
-        raise NotImplementedError(f"Trying to update a Tensor {var!r}")
-    is_resource = hasattr(var, "handle")
-    if isinstance(grad, IndexedSlices):
-        if var.constraint is not None:
-            raise RuntimeError("Cannot use a constraint function on a sparse variable.")
-        if is_resource:
-            return optimizer._resource_apply_sparse_duplicate_indices(grad.values, var, grad.indices)
-        return optimizer._apply_sparse_duplicate_indices(grad, var)
-    update = optimizer._resource_apply_dense(grad, var) if is_resource else optimizer._apply_dense(grad, var)
-    if var.constraint is None:
-        return update
-    with control_dependencies([update]):
-        return var.assign(var.constraint(var))
+_get_processor = _Processor
 
 
 def _as_gradient(grad: Any) -> Any:
@@ -138,11 +147,9 @@ class Optimizer:
         variables = flatten(var_list)
         if not variables:
             raise ValueError("No variables to optimize.")
-        for var in variables:
-            _check_optimizable(var)
         grads = gradients(
             loss,
-            variables,
+            [_Processor(var).target() for var in variables],
             grad_ys=grad_loss,
             gate_gradients=gate_gradients == Optimizer.GATE_OP,
             aggregation_method=aggregation_method,
@@ -161,8 +168,7 @@ class Optimizer:
         given = list(grads_and_vars)
         if not given:
             raise ValueError("No variables provided.")
-        for _, var in given:
-            _check_optimizable(var)
+        processors = {var: _Processor(var) for _, var in given}
         with graph_of([var for _, var in given]).as_default():
             pairs = [(_as_gradient(grad), var) for grad, var in given if grad is not None]
             if not pairs:
@@ -174,7 +180,7 @@ class Optimizer:
                 updates = []
                 for grad, var in pairs:
                     with name_scope(f"update_{var.op.name}"), colocate_with(var):
-                        updates.append(_update(self, grad, var))
+                        updates.append(processors[var].update_op(self, grad))
                 step = self._finish(updates, scope if global_step is None else "update")
                 if global_step is not None:
                     with control_dependencies([step]), colocate_with(global_step):
