@@ -35,7 +35,7 @@ add_compile_options(-Wall -Wextra -fwrapv -fno-math-errno -ffp-contract=off
                     $<$<BOOL:${TENSORRILL_WERROR}>:-Werror>)
 
 file(GLOB core_sources CONFIGURE_DEPENDS
-     cpp/base/*.cpp cpp/simd/*.cpp cpp/graph/*.cpp cpp/ops/*.cpp cpp/formats/*.cpp cpp/device/*.cpp
+     cpp/base/*.cpp cpp/simd/*.cpp cpp/linalg/*.cpp cpp/graph/*.cpp cpp/ops/*.cpp cpp/formats/*.cpp cpp/device/*.cpp
      cpp/passes/*.cpp cpp/runtime/*.cpp cpp/session/*.cpp)
 file(GLOB kernel_sources CONFIGURE_DEPENDS cpp/kernels/cpu/*.cpp)
 set_source_files_properties(${kernel_sources} cpp/base/convert.cpp PROPERTIES COMPILE_OPTIONS -O3)

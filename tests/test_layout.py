@@ -7,6 +7,7 @@ CPP = Path(__file__).parents[1] / "cpp"
 LAYERS = [
     "base",
     "simd",
+    "linalg",
     "graph",
     "ops",
     "formats",

@@ -22,6 +22,7 @@ void add_shape_ops(OpTable& table);
 void add_slice_ops(OpTable& table);
 void add_convolution_ops(OpTable& table);
 void add_linalg_ops(OpTable& table);
+void add_fourier_ops(OpTable& table);
 void add_matmul_ops(OpTable& table);
 void add_normalization_ops(OpTable& table);
 void add_pooling_ops(OpTable& table);

@@ -22,6 +22,7 @@ const OpTable& builtin_ops() {
     add_slice_ops(*table);
     add_convolution_ops(*table);
     add_linalg_ops(*table);
+    add_fourier_ops(*table);
     add_matmul_ops(*table);
     add_normalization_ops(*table);
     add_pooling_ops(*table);

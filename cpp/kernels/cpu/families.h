@@ -21,6 +21,7 @@ void add_convolution_kernels(KernelTable& table);
 void add_convolution_gradient_kernels(KernelTable& table);
 void add_depthwise_kernels(KernelTable& table);
 void add_linalg_kernels(KernelTable& table);
+void add_fourier_kernels(KernelTable& table);
 void add_matmul_kernels(KernelTable& table);
 void add_normalization_kernels(KernelTable& table);
 void add_pooling_kernels(KernelTable& table);

@@ -23,6 +23,7 @@ const KernelTable& cpu_kernels() {
     add_convolution_gradient_kernels(*table);
     add_depthwise_kernels(*table);
     add_linalg_kernels(*table);
+    add_fourier_kernels(*table);
     add_matmul_kernels(*table);
     add_normalization_kernels(*table);
     add_pooling_kernels(*table);
