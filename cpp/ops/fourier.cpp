@@ -1,6 +1,6 @@
 // Fourier transforms over the last one, two or three axes.
 
-#include "ops/families.h"
+#include "graph/infer_context.h"
 
 namespace tensorrill {
 namespace {

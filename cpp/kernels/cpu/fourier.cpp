@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <array>
 
-#include "kernels/cpu/families.h"
+#include "device/kernel.h"
 #include "simd/blocks.h"
 
 namespace tensorrill {

@@ -3,7 +3,7 @@
 #include <limits>
 #include <numbers>
 
-#include "kernels/cpu/families.h"
+#include "device/kernel.h"
 #include "kernels/cpu/matrix_batch.h"
 #include "linalg/functions.h"
 #include "linalg/reflectors.h"
@@ -50,7 +50,10 @@ Step prepare_in(PrepareContext& c, double cycles, Run run) {
 template <class T>
 void require_invertible(View<T> triangle, std::string_view subject) {
   for (int64_t i = 0; i < triangle.rows; ++i) {
-    if (triangle(i, i) == T{}) fail(Code::kInvalidArgument, "{} is not invertible.", subject);
+    // As in TensorFlow, a NaN counts only in the first place, where it would spoil the whole result.
+    if (triangle(i, i) == T{} || (i == 0 && std::isnan(std::real(triangle(i, i))))) {
+      fail(Code::kInvalidArgument, "{} is not invertible.", subject);
+    }
   }
 }
 
@@ -158,7 +161,9 @@ void solve_normal_equations(int threads, View<T> a, View<T> b, double regularize
   const int64_t n = std::min(a.rows, a.cols);
   const Matrix<T> a_adjoint = Matrix<T>::adjoint_of(a);
   const Matrix<T> gram = Matrix<T>::diagonal(n, n, regularizer);
-  add_product<T>(threads, gram, 1, tall ? a_adjoint : a, tall ? a : a_adjoint, linalg::Part::kLower);
+  const auto [left, right] =
+      tall ? std::array<View<T>, 2>{a_adjoint, a} : std::array<View<T>, 2>{a, a_adjoint};
+  add_product(threads, gram, 1, left, right, linalg::Part::kLower);
   if (!factor_cholesky(threads, gram)) {
     fail(Code::kInvalidArgument,
          "Input matrix was rank deficient or ill-conditioned. Use fast=False, or a larger l2_regularizer.");

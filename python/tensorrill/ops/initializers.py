@@ -11,9 +11,9 @@ from tensorrill.framework.convert import constant
 from tensorrill.framework.dtypes import DType, as_dtype
 from tensorrill.framework.exports import export
 from tensorrill.framework.tensor import Tensor
+from tensorrill.linalg.decompositions import qr
 from tensorrill.ops.array_ops import matrix_transpose, ones, reshape, zeros
 from tensorrill.ops.diagonal_ops import diag_part, eye
-from tensorrill.ops.linalg_ops import qr
 from tensorrill.ops.math_ops import sign
 from tensorrill.ops.random_ops import random_normal, random_uniform, truncated_normal
 

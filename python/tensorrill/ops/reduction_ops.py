@@ -1,6 +1,5 @@
 """Functions that combine elements along axes. An `axis` of None means all of them."""
 
-import math
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -207,49 +206,3 @@ def cumulative_logsumexp(
 ) -> Tensor:
     """Returns `log(cumsum(exp(x)))`, without overflow."""
     return apply_op("CumulativeLogsumexp", x, axis, exclusive=exclusive, reverse=reverse, name=name)
-
-
-def _norm_axes(axis: Any, ord: Any) -> tuple[int, ...] | None:
-    if isinstance(axis, list | tuple) and len(axis) == 2:
-        if not all(isinstance(each, int) for each in axis) or axis[0] == axis[1]:
-            raise ValueError("'axis' must be None, an integer, or a tuple of 2 unique integers")
-        if ord == 2:
-            raise NotImplementedError("tf.norm of matrices with ord=2 is not supported")
-        if ord not in ("euclidean", "fro", 1, math.inf):
-            raise ValueError(
-                f"'ord' must be a supported matrix norm in ['euclidean', 'fro', 1, 2, inf], got {ord}"
-            )
-        return tuple(axis)
-    if not (axis is None or isinstance(axis, int)):
-        raise ValueError("'axis' must be None, an integer, or a tuple of 2 unique integers")
-    if ord != "euclidean" and (isinstance(ord, str) or not np.isreal(ord) or ord <= 0):
-        raise ValueError(f"'ord' must be a supported vector norm, got {ord}")
-    return None if axis is None else (axis,)
-
-
-@export("norm", "linalg.norm")
-def norm(
-    tensor: TensorLike,
-    ord: Any = "euclidean",
-    axis: Any = None,
-    keepdims: bool | None = None,
-    name: str | None = None,
-    keep_dims: bool | None = None,
-) -> Tensor:
-    """Returns norms of the vectors along one axis, of the matrices along two, or of all elements."""
-    keepdims = either("keepdims", keepdims, "keep_dims", keep_dims)
-    axes = _norm_axes(axis, ord)
-    with name_scope(name, "norm", [tensor]):
-        x = convert_to_tensor(tensor)
-        if ord in ("euclidean", "fro", 2):
-            result = math_ops.sqrt(reduce_sum(x * math_ops.conj(x), axes, keepdims=True))
-        elif axes is not None and len(axes) == 2:
-            summed, compared = axes if ord == 1 else axes[::-1]
-            result = reduce_max(reduce_sum(math_ops.abs(x), summed, keepdims=True), compared, keepdims=True)
-        elif ord in (1, math.inf):
-            result = (reduce_sum if ord == 1 else reduce_max)(math_ops.abs(x), axes, keepdims=True)
-        else:
-            result = math_ops.pow(
-                reduce_sum(math_ops.pow(math_ops.abs(x), ord), axes, keepdims=True), 1.0 / ord
-            )
-        return result if keepdims else apply_op("Squeeze", result, squeeze_dims=axes)
