@@ -141,10 +141,10 @@ def test_safe_sparse_lookup(oracle, combiner, default_id, weighted):
 
 
 def test_a_partitioned_variable_is_a_list_of_shards(oracle):
-    def build(tf):
+    def build(tf, wanted):
         numbers = tf.constant(np.arange(10.0).reshape(5, 2))
         table = tf.get_variable("table", initializer=numbers, partitioner=tf.fixed_size_partitioner(2))
-        rows = [tf.nn.embedding_lookup(table, [4, 1, 2], strategy) for strategy in ("mod", "div")]
+        rows = [tf.nn.embedding_lookup(table, wanted, strategy) for strategy in ("mod", "div")]
         return rows, tf.gradients(rows, list(table))
 
-    oracle.check(build, names=False)
+    oracle.check(build, [[4, 1, 2]], names=False)

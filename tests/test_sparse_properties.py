@@ -30,6 +30,7 @@ def test_products(seed, sizes, adjoints, dtype):
     rows, inner, cols = sizes
     count = random.choice([2, 40]) if rows * inner else 0
     indices = (random.uniform(size=(count, 2)) * [rows, inner]).astype(np.int64)
+    indices = indices[np.argsort(indices[:, 0])] if seed % 2 else indices
     unit = 1 + 2j if dtype == "complex64" else 1
     values, b = ((random.randint(-3, 4, shape) * unit).astype(dtype) for shape in (count, (inner, cols)))
     a = np.zeros((rows, inner), dtype)

@@ -75,14 +75,10 @@ class SparseProduct {
     const Coordinates indices = read_indices(s, 0);
     int64_t* picks = s.scratch<int64_t>() + indices.size();
     int64_t* starts = picks + count_;
-    auto* weights = reinterpret_cast<T*>(s.scratch() + values_offset_);
-    const int64_t row_axis = adjoint_a_ ? 1 : 0;
-    // Placing its entries moves each row's start on to the next row's, so the starts begin one place late.
-    count_rows(indices, starts);
-    for (int64_t i = 0; i < count_; ++i) {
-      const int64_t place = starts[indices[2 * i + row_axis] + 1]++;
-      picks[place] = indices[2 * i + 1 - row_axis];
-      weights[place] = conjugate_if(adjoint_a_, s.input<T>(1)[i]);
+    const T* weights = s.input<T>(1);
+    if (!find_sorted_rows(indices, starts, picks) || (adjoint_a_ && !std::is_arithmetic_v<T>)) {
+      weights =
+          sort_by_row(indices, weights, starts, picks, reinterpret_cast<T*>(s.scratch() + values_offset_));
     }
     const T* b = transpose_ ? adjoint_of_b<T>(s) : s.input<T>(3);
     s.parallel_for(rows_, row_cost_, [&](int64_t begin, int64_t end) {
@@ -104,16 +100,44 @@ class SparseProduct {
   }
 
  private:
-  // Checks the indices, and sets `starts[row + 1]` to the number of entries in earlier rows.
-  void count_rows(Coordinates indices, int64_t* starts) const {
-    std::fill_n(starts, rows_ + 2, 0);
+  // The row of the product and the row of the dense factor that entry `i` joins. Fails if it is out of
+  // bounds.
+  std::pair<int64_t, int64_t> locate(Coordinates indices, int64_t i) const {
+    const Coordinates entry = indices.subspan(2 * i, 2);
+    const int64_t row = entry[adjoint_a_ ? 1 : 0];
+    const int64_t pick = entry[adjoint_a_ ? 0 : 1];
+    if (row < 0 || row >= rows_ || pick < 0 || pick >= inner_) fail_out_of_bounds(entry, a_, i);
+    return {row, pick};
+  }
+
+  // Row r has the entries from `starts[r]` to `starts[r + 1]`. Gives up if they are not in the order of rows.
+  bool find_sorted_rows(Coordinates indices, int64_t* __restrict starts, int64_t* __restrict picks) const {
+    int64_t begun = 0;
     for (int64_t i = 0; i < count_; ++i) {
-      const Coordinates entry = indices.subspan(2 * i, 2);
-      if (entry[0] < 0 || entry[0] >= a_[0] || entry[1] < 0 || entry[1] >= a_[1])
-        fail_out_of_bounds(entry, a_, i);
-      ++starts[entry[adjoint_a_ ? 1 : 0] + 2];
+      const auto [row, pick] = locate(indices, i);
+      if (row + 1 < begun) return false;
+      while (begun <= row) starts[begun++] = i;
+      picks[i] = pick;
     }
+    std::fill(starts + begun, starts + rows_ + 1, count_);
+    return true;
+  }
+
+  // The same by a counting sort, which also moves the values.
+  template <class T>
+  const T* sort_by_row(Coordinates indices, const T* values, int64_t* __restrict starts,
+                       int64_t* __restrict picks, T* sorted) const {
+    // Placing its entries moves each row's start on to the next row's, so the starts begin one place late.
+    std::fill_n(starts, rows_ + 2, 0);
+    for (int64_t i = 0; i < count_; ++i) ++starts[locate(indices, i).first + 2];
     std::partial_sum(starts, starts + rows_ + 2, starts);
+    for (int64_t i = 0; i < count_; ++i) {
+      const auto [row, pick] = locate(indices, i);
+      const int64_t place = starts[row + 1]++;
+      picks[place] = pick;
+      sorted[place] = conjugate_if(adjoint_a_, values[i]);
+    }
+    return sorted;
   }
 
   template <class T>
