@@ -45,6 +45,10 @@ void partition(PlanGraph& graph, const Environment& environment);
 // Skips the reshapes, sums and factors of one that change nothing, as gradients have many of.
 void bypass(PlanGraph& graph);
 
+// Concatenates the gradients of a tensor's slices, instead of padding each to the full size and adding them.
+// So `x[:, t]` for every t costs time in proportion to the size of x.
+void join_slices(PlanGraph& graph, const Environment& environment);
+
 // Moves padding, bias, batch norm, residual adds and activations into matrix products and convolutions.
 void fuse_epilogues(PlanGraph& graph, const Environment& environment);
 

@@ -88,6 +88,7 @@ void Program::specialize(std::span<const Tensor> feeds) {
   assumptions = propagator.assumptions();
   if (!environment.rewrite) return;
   bypass(graph);
+  join_slices(graph, environment);
   fuse_epilogues(graph, environment);
   fuse_elementwise(graph, environment);
 }
