@@ -32,11 +32,19 @@ def test_a_control_dependency_puts_the_read_after_the_write(session, use_resourc
 
 
 @both_kinds
-def test_unordered_writes_go_by_creation_order(session, use_resource):
+def test_unordered_writes_go_assignments_first_then_by_creation_order(session, use_resource):
     v = started(session, 1, use_resource=use_resource)
-    writes = [tf.assign(v, 5), tf.assign_add(v, 2)]
+    writes = [tf.assign_add(v, 2), tf.assign(v, 9), tf.assign(v, 5)]
     session.run([write.op for write in reversed(writes)])
     assert session.run(v) == 7
+
+
+@both_kinds
+def test_clipping_weights_beside_a_step_does_not_erase_the_step(session, use_resource):
+    w = started(session, [0.0, 5.0], use_resource=use_resource)
+    step = tf.train.GradientDescentOptimizer(0.25).minimize(tf.reduce_sum(w))
+    session.run([step, w.assign(tf.clip_by_value(w, -1, 1))])
+    assert session.run(w).tolist() == [-0.25, 0.75]
 
 
 def test_a_fetched_reference_variable_is_read_last(session):

@@ -112,6 +112,13 @@ void check_runnable(const PlanNode& node) {
   }
 }
 
+// Other ops come first, then assignments, then the writes that build on a variable's value. Thus
+// `assign(v, clip(v))` does not erase an optimizer's step that runs beside it.
+int64_t lateness(const PlanNode& node) {
+  if (!node.op->has(kWritesVariable)) return 0;
+  return node.is("Assign") || node.is("AssignVariableOp") ? 1 : 2;
+}
+
 void sort_with_writes_last(PlanGraph& graph) {
   // The successors of node n are successors[first[n]] to successors[first[n + 1]].
   std::vector<int> waiting(graph.size());
@@ -130,7 +137,7 @@ void sort_with_writes_last(PlanGraph& graph) {
   std::priority_queue<Entry, std::vector<Entry>, std::greater<>> ready;
   const auto push = [&](int n) {
     const PlanNode& node = graph.nodes[n];
-    ready.emplace(node.origin->id + (node.op->has(kWritesVariable) ? int64_t{1} << 32 : 0), n);
+    ready.emplace(node.origin->id + (lateness(node) << 32), n);
   };
   for (int n = 0; n < graph.size(); ++n) {
     if (waiting[n] == 0) push(n);
