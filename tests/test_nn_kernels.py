@@ -1,7 +1,5 @@
 """The vectorised and threaded training kernels of tf.nn against NumPy, at sizes that use all their paths."""
 
-import itertools
-
 import numpy as np
 import pytest
 from scipy.special import log_softmax
@@ -185,7 +183,8 @@ def test_half_precision(name):
     assert_close(got, forward_and_back(ON_IMAGES[name], [x.astype(np.float32)]), 3e-3)
 
 
-@pytest.mark.parametrize("n, reverse", itertools.product([0, 3, 8], [False, True]))
+@pytest.mark.parametrize("n", [0, 3, 8])
+@pytest.mark.parametrize("reverse", [False, True])
 def test_nth_element(n, reverse):
     x = random.randint(5, size=(4, 9)).astype(np.float32)
     y, dx = forward_and_back(lambda x: apply_op("NthElement", x, n, reverse=reverse), [x])

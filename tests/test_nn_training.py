@@ -121,7 +121,9 @@ def test_morphology(oracle, function, padding, strides, rates):
 def test_fused_batch_norm(oracle, is_training):
     def build(tf, x, scale, offset):
         statistics = (None, None) if is_training else (offset, scale * scale)
-        return tf.nn.fused_batch_norm(x, scale, offset, *statistics, is_training=is_training)
+        outputs = tf.nn.fused_batch_norm(x, scale, offset, *statistics, is_training=is_training)
+        # Outside training, TensorFlow returns uninitialized memory as the statistics.
+        return outputs if is_training else outputs[0]
 
     oracle.check(build, [(2, 3, 2, 3), (3,), (3,)], gradients=True, **LOOSE)
 

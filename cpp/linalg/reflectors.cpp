@@ -8,6 +8,9 @@ namespace {
 // So many reflectors are applied together, by matrix products.
 constexpr int64_t kBlock = 32;
 
+// A vector shorter than the inverse of this is multiplied by it, since some of its squares may underflow.
+constexpr double kLift = 0x1p400;
+
 // Applies to each row of `x` the reflectors that start on the diagonal of `vectors`, or undoes them.
 template <class T>
 void reflect_block(int threads, View<T> vectors, const T* scales, bool undoes, View<T> x) {
@@ -48,6 +51,12 @@ T make_reflector(T* x, int64_t count) {
   const double tail = std::real(inner_product(x + 1, x + 1, count - 1));
   const T head = x[0];
   if (tail + std::norm(std::imag(head)) <= std::numeric_limits<double>::min()) return {};
+  if (std::norm(head) + tail < 1 / (kLift * kLift)) {
+    for (int64_t i = 0; i < count; ++i) x[i] *= kLift;
+    const T scale = make_reflector(x, count);
+    x[0] /= kLift;
+    return scale;
+  }
   const double length = std::sqrt(std::norm(head) + tail);
   const double reflected = std::real(head) >= 0 ? -length : length;
   const T shrink = 1.0 / (head - reflected);

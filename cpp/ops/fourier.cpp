@@ -18,11 +18,11 @@ void infer_real(InferContext& c, int axes, bool inverse) {
   const PartialInts lengths = c.input_ints(1).value_or(PartialInts(axes));
   for (int i = 0; i < axes; ++i) {
     const int axis = shape.rank() - axes + i;
-    if (!lengths[i]) {
+    const int64_t length = lengths[i].value_or(-1);
+    if (!lengths[i] || (length < 0 && !c.running())) {
       shape[axis] = kUnknown;
       continue;
     }
-    const int64_t length = lengths[i].value_or(0);
     if (length < 0) fail(Code::kInvalidArgument, "fft_length must not be negative, but holds {}", length);
     const int64_t stored = i == axes - 1 && length > 0 ? length / 2 + 1 : length;
     const int64_t needed = inverse ? stored : length;

@@ -29,6 +29,7 @@ _MODULES = (
     "linalg.decompositions",
     "linalg.functions",
     "linalg.least_squares",
+    "linalg.operator_exports",
     "linalg.solvers",
     "linalg.tridiagonal",
     "linalg.vectors",

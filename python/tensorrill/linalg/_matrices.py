@@ -4,7 +4,19 @@ from typing import Any
 
 from tensorrill.framework.tensor import Tensor
 from tensorrill.ops import math_ops
-from tensorrill.ops.array_ops import concat, matrix_transpose, ones_like, pad, rank, shape, stack, zeros
+from tensorrill.ops.array_ops import (
+    broadcast_dynamic_shape,
+    broadcast_static_shape,
+    broadcast_to,
+    concat,
+    matrix_transpose,
+    ones_like,
+    pad,
+    rank,
+    shape,
+    stack,
+    zeros,
+)
 from tensorrill.ops.cast_ops import cast
 from tensorrill.ops.diagonal_ops import matrix_band_part, matrix_diag, matrix_diag_part, matrix_set_diag
 
@@ -78,3 +90,17 @@ def scale_diagonal(a: Tensor, factor: float) -> Tensor:
 def real_part(x: Tensor) -> Tensor:
     """Keeps the dtype."""
     return cast(math_ops.real(x), x.dtype) if x.dtype.is_complex else x
+
+
+def broadcast_batches(a: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:
+    """Repeats the matrices of each so that both have the same batch shape."""
+    if a.shape[:-2].is_fully_defined() and a.shape[:-2] == b.shape[:-2]:
+        return a, b
+    batch = broadcast_dynamic_shape(shape(a)[:-2], shape(b)[:-2])
+
+    def repeated(x: Tensor) -> Tensor:
+        result = broadcast_to(x, concat([batch, shape(x)[-2:]], 0))
+        result.set_shape(broadcast_static_shape(a.shape[:-2], b.shape[:-2]).concatenate(x.shape[-2:]))
+        return result
+
+    return repeated(a), repeated(b)

@@ -4,6 +4,7 @@ A "matrix" is dense. A "sequence" lists the diagonals above, on and below the ma
 them as rows. There, the last element of the upper diagonal and the first of the lower one mean nothing.
 """
 
+from functools import partial
 from typing import Any
 
 from tensorrill.framework.apply import apply_op
@@ -103,14 +104,10 @@ def tridiagonal_solve(
         rhs = conj(rhs) if conjugate_rhs else rhs
         is_vector = rhs.shape.rank is not None and rhs.shape.rank + 1 == compact.shape.rank
         rhs = as_columns(rhs) if is_vector else matrix_transpose(rhs) if transpose_rhs else rhs
-        x = apply_op(
-            "TridiagonalSolve",
-            compact,
-            rhs,
-            partial_pivoting=partial_pivoting,
-            name=None if is_vector else scope,
-        )
-        return squeeze(x, -1, name=scope) if is_vector else x
+        solve = partial(apply_op, "TridiagonalSolve", compact, rhs, partial_pivoting=partial_pivoting)
+        if is_vector:
+            return squeeze(solve(), -1, name=scope)
+        return matrix_transpose(solve(), name=scope) if transpose_rhs else solve(name=scope)
 
 
 @gradient_of("TridiagonalSolve")

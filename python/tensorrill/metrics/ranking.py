@@ -36,10 +36,8 @@ def _dense_labels(labels: Any, predicted: Tensor) -> tuple[Tensor, Tensor]:
     else:
         ids = convert_to_tensor(cast(labels, int64))
         is_there = ones_like(ids, dtypes.bool)
-    if None not in (ids.shape.rank, predicted.shape.rank) and predicted.shape.rank - ids.shape.rank not in (
-        0,
-        1,
-    ):
+    rank, predicted_rank = ids.shape.rank, predicted.shape.rank
+    if rank is not None and predicted_rank not in (None, rank, rank + 1):
         raise ValueError(f"Unexpected labels shape {ids.shape} for predictions shape {predicted.shape}.")
     is_single = has_more_axes(predicted, ids, 1)
     return expand_last_if(ids, is_single), expand_last_if(is_there, is_single)

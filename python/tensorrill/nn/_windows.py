@@ -69,7 +69,9 @@ def phase_blocks(
     """The block shape, paddings and crops that turn a dilated window along `axes` into a VALID plain one."""
     if padding not in ("SAME", "VALID"):
         raise ValueError(f"Invalid padding method {padding!r}")
-    blocks, paddings, crops = [1] * axes[-1], [[0, 0]] * axes[-1], [[0, 0]] * axes[-1]
+    blocks = [1] * axes[-1]
+    paddings: list[list[Any]] = [[0, 0]] * axes[-1]
+    crops = list(paddings)
     for axis, taps, rate in zip(axes, window, rates, strict=True):
         size = x.shape[axis].value
         margin = (taps - 1) * rate if padding == "SAME" else 0

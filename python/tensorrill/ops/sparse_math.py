@@ -136,7 +136,7 @@ def sparse_minimum(sp_a: Any, sp_b: Any, name: str | None = None) -> SparseTenso
 
 
 @gradient_of("SparseSparseMaximum", "SparseSparseMinimum", beyond_tensorflow=True)
-def _sparse_extremum_grad(op: Operation, _: None, grad: Tensor) -> Gradients:
+def _sparse_extremum_grad(op: Operation, _: Any, grad: Tensor) -> Gradients:
     """A tie goes to the first operand, as it does for dense ones."""
     a_indices, a_values, sizes, b_indices, _, _ = op.inputs
     indices, values = op.outputs

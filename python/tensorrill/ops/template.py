@@ -52,7 +52,7 @@ class Template:
 
     @property
     def variable_scope_name(self) -> str | None:
-        return self.variable_scope and self.variable_scope.name + "/"
+        return None if self.variable_scope is None else self.variable_scope.name + "/"
 
     def _collected(self, method: Callable[[VariableScope], list[Any]]) -> list[Any]:
         return method(self.variable_scope) if self.variable_scope and self._has_variables else []

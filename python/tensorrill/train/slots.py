@@ -34,7 +34,8 @@ def create_slot_with_initializer(
         )
     whole, rank = primary._save_slice_info if is_variable else None, slot.shape.rank
     if whole is not None and rank != 0:
-        suffix = slot.op.name.removeprefix(primary.op.name)
+        # Inside a variable scope this cuts at the wrong place, but it gives TensorFlow's checkpoint keys.
+        suffix = "/" + slot.op.name[len(primary.op.name) + 1 :]
         place = (whole.full_shape[:rank], whole.var_offset[:rank], whole.var_shape[:rank])
         slot._set_save_slice_info(Variable.SaveSliceInfo(whole.full_name + suffix, *place))
     return slot
