@@ -84,6 +84,9 @@ constants = st.sampled_from([(), (1,)])
 @example((9, 9), 128, 40, (3, 3), (2, 2), "SAME", (1, 1), np.float32, False, ())
 @example((40, 40), 1, 32, (5, 5), (1, 1), "SAME", (1, 1), np.float32, False, ())
 @example((7, 7), 300, 270, (1, 1), (1, 1), "SAME", (1, 1), np.float32, False, ())
+@example((7, 7), 130, 70, (3, 3), (2, 1), "SAME", (1, 2), np.float64, True, ())
+@example((9, 9), 20, 1, (3, 2), (1, 1), "SAME", (2, 1), np.float32, False, ())
+@example((9, 40), 1, 20, (3, 40), (1, 1), "VALID", (1, 1), np.float32, False, ())
 def test_images(size, depth, channels, taps, strides, padding, rates, dtype, first, constant):
     shapes = (3, *size, depth), (*taps, depth, channels)
     check(*shapes, strides, padding, rates, dtype=dtype, first=first, constant=constant)
@@ -156,7 +159,16 @@ def test_gradients_do_not_depend_on_the_number_of_threads(convolve, filter_shape
 @pytest.mark.parametrize("flip_a", [False, True])
 @pytest.mark.parametrize("flip_b", [False, True])
 @pytest.mark.parametrize(
-    "sizes", [(1, 800, 100, 10), (1, 20, 600, 1100), (1, 30, 5000, 17), (1, 900, 40, 300), (6, 33, 2100, 5)]
+    "sizes",
+    [
+        (1, 800, 100, 10),
+        (1, 20, 600, 1100),
+        (1, 30, 5000, 17),
+        (1, 900, 40, 300),
+        (6, 33, 2100, 5),
+        (1, 3, 403, 700),
+        (1, 150, 3, 9000),
+    ],
 )
 def test_products_of_changing_operands(sizes, flip_a, flip_b):
     count, rows, depth, columns = sizes

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <array>
 
-#include "simd/blocks.h"
-
 namespace tensorrill::simd {
 namespace {
 
@@ -69,19 +67,23 @@ int64_t Gemm<T>::packed_size() const {
 
 template <class T>
 void Gemm<T>::pack(const T* weights, int64_t stride, bool transposed, T* packed, int64_t panel) const {
-  const int64_t column = panel * panel_width_;
-  const int64_t width = std::min(panel_width_, columns_ - column);
-  const T* from = weights + column * (transposed ? stride : 1);
-  T* to = packed + column * depth_;
+  pack_panel(weights + columns_of(panel).begin * (transposed ? stride : 1), stride, transposed, packed,
+             panel);
+}
+
+template <class T>
+void Gemm<T>::pack_panel(const T* weights, int64_t stride, bool transposed, T* packed, int64_t panel) const {
+  const int64_t width = columns_of(panel).size();
+  T* to = packed + columns_of(panel).begin * depth_;
   if (layout_ == WeightLayout::kColumns && transposed) {
-    for (int64_t c = 0; c < width; ++c) std::copy_n(from + c * stride, depth_, to + c * depth_);
+    for (int64_t c = 0; c < width; ++c) std::copy_n(weights + c * stride, depth_, to + c * depth_);
   } else if (layout_ == WeightLayout::kColumns) {
-    routines_->transpose(from, stride, depth_, width, to, depth_);
+    routines_->transpose(weights, stride, depth_, width, to, depth_);
   } else if (transposed) {
     if (padded(width) != width) std::fill_n(to, depth_ * padded(width), T{0});
-    routines_->transpose(from, stride, width, depth_, to, padded(width));
+    routines_->transpose(weights, stride, width, depth_, to, padded(width));
   } else {
-    routines_->copy(from, stride, depth_, width, to, padded(width));
+    routines_->copy(weights, stride, depth_, width, to, padded(width));
   }
 }
 

@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "simd/blocks.h"
 #include "simd/grid.h"
 #include "simd/matrix_routines.h"
 
@@ -41,6 +42,9 @@ class Gemm {
   int64_t packed_size() const;
   // Writes one panel of `packed`. `stride` separates the rows of `weights`, or its columns if transposed.
   void pack(const T* weights, int64_t stride, bool transposed, T* packed, int64_t panel) const;
+  // The same, where `weights` starts at the panel's first column.
+  void pack_panel(const T* weights, int64_t stride, bool transposed, T* packed, int64_t panel) const;
+  Range columns_of(int64_t panel) const { return nth_range(panel, panel_width_, columns_); }
   // Whether row-major weights are as good as packed already.
   bool reads_unpacked() const;
 

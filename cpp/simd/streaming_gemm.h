@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 
 #include "simd/blocks.h"
 #include "simd/grid.h"
@@ -52,8 +53,11 @@ class StreamingGemm {
   void run(const Operands& operands, const Division& division, int64_t task, Range depth) const;
 
  private:
+  int64_t block_depth() const;
   bool reads_in_place(const T* right, Range rows, Range columns) const;
   void pack(const T* right, Range depth, Range columns, T* packed) const;
+  bool gathers_left() const;
+  void gather(const T* left, Range rows, std::span<const Run> runs, T* gathered) const;
   void run_block(const Operands& operands, Range rows, Range columns, Range depth, bool accumulate) const;
 
   const MatrixRoutines<T>* routines_ = &matrix_routines<T>();

@@ -47,13 +47,16 @@ std::array<Planes, Count> scratch_planes(int planes, const std::array<PlaneShape
 }
 
 // For each plane, `rows` rows of `left` times `right`, which is `depth` by one panel. If `left` is
-// transposed, its rows are channels and its depth is tiles.
+// transposed, its rows are channels and its depth is tiles. It calls `before(plane)` ahead of each.
+template <class Before>
 void multiply_planes(int planes, const Planes& left, bool transposed, int64_t rows, int64_t depth,
-                     const float* right, int64_t right_plane_stride, const Planes& out, bool accumulate) {
+                     const float* right, int64_t right_plane_stride, const Planes& out, bool accumulate,
+                     Before before) {
   std::array<const float*, kMaxBlockTiles> located;
   for (int64_t row = 0; row < rows; ++row)
     located[row] = left.data + row * (transposed ? 1 : left.tile_stride);
   for (int plane = 0; plane < planes; ++plane, right += right_plane_stride) {
+    before(plane);
     const Run run = {plane * left.plane_stride, depth};
     matrix().multiply({
         .rows = located.data(),
@@ -71,6 +74,11 @@ void multiply_planes(int planes, const Planes& left, bool transposed, int64_t ro
         .epilogue = {},
     });
   }
+}
+
+// One of `count` nearly equal parts.
+Range share_of(Range all, int index, int count) {
+  return {all.begin + all.size() * index / count, all.begin + all.size() * (index + 1) / count};
 }
 
 // In vectors of 16 whatever the processor, so that all processors choose alike.
@@ -175,6 +183,26 @@ void WinogradTiles::transform_outputs(const float* out, Range tiles, int64_t cha
   transform(routines_->transform_output, output_squares(), out, tiles, channels, planes);
 }
 
+void WinogradTiles::prefetch(const Squares& squares, const float* images, Range tiles,
+                             int64_t channels) const {
+  if (tiles.size() <= 0) return;
+  const auto fetch = [=](int64_t offset) {
+    for (int64_t c = 0; c < channels; c += kLineFloats) __builtin_prefetch(images + offset + c, 0, 2);
+    return true;
+  };
+  for_each_square(squares, tiles, false, fetch, [](int64_t, const bool*) {});
+}
+
+void WinogradTiles::prefetch_inputs(const float* in, Range tiles, int64_t channels) const {
+  // The rest of each square was read for the tiles above and beside it.
+  const int64_t top = y_.padding - (y_.taps - 1);
+  prefetch({y_.input, x_.input, in_channels_, top, 0, routines_->tile}, in, tiles, channels);
+}
+
+void WinogradTiles::prefetch_outputs(const float* out, Range tiles, int64_t channels) const {
+  prefetch(output_squares(), out, tiles, channels);
+}
+
 void WinogradTiles::restore_outputs(const Planes& planes, Range tiles, int64_t channels,
                                     const Epilogue<float>& epilogue, float* out) const {
   for_each_square(
@@ -232,6 +260,7 @@ void Winograd::run(const float* in, const float* packed, float* out, const Epilo
                    int64_t task) const {
   const int64_t depth = tiles_.in_channels();
   const Range tiles = nth_range(task / groups_, block_tiles_, tiles_.count());
+  const Range next = {tiles.end, std::min(tiles.end + block_tiles_, tiles_.count())};
   const Range channels = nth_range(task % groups_, group_channels_, tiles_.out_channels());
   const int64_t panel_width = std::min<int64_t>(matrix().panel_width, channels.size());
   auto [inputs, products] =
@@ -240,8 +269,14 @@ void Winograd::run(const float* in, const float* packed, float* out, const Epilo
   for (int64_t channel = channels.begin; channel < channels.end; channel += panel_width) {
     const int64_t width = std::min(panel_width, channels.end - channel);
     products.tile_stride = padded(width);
+    const auto prefetch = [&](int plane) {
+      tiles_.prefetch_outputs(out + channel, share_of(tiles, plane, tiles_.planes()), width);
+      if (channel + width < tiles_.out_channels()) return;
+      tiles_.prefetch_inputs(in, share_of(next, plane, tiles_.planes()), depth);
+    };
     multiply_planes(tiles_.planes(), inputs, false, tiles.size(), depth,
-                    packed + channel * tiles_.planes() * depth, depth * padded(width), products, false);
+                    packed + channel * tiles_.planes() * depth, depth * padded(width), products, false,
+                    prefetch);
     tiles_.restore_outputs(products, tiles, width, starting_at(epilogue, channel, channel), out + channel);
   }
 }
@@ -269,8 +304,14 @@ void WinogradFilterGradient::run(const float* in, const float* gradient, float* 
     const Range block = {first, std::min(first + block_tiles, tiles.end)};
     tiles_.transform_inputs(in + rows.begin, block, rows.size(), inputs);
     tiles_.transform_outputs(gradient + columns.begin, block, columns.size(), outputs);
+    const Range next = {block.end, std::min(block.end + block_tiles, tiles.end)};
+    const auto prefetch = [&](int plane) {
+      const Range share = share_of(next, plane, tiles_.planes());
+      tiles_.prefetch_inputs(in + rows.begin, share, rows.size());
+      tiles_.prefetch_outputs(gradient + columns.begin, share, columns.size());
+    };
     multiply_planes(tiles_.planes(), inputs, true, rows.size(), block.size(), outputs.data,
-                    outputs.plane_stride, products, first != tiles.begin);
+                    outputs.plane_stride, products, first != tiles.begin, prefetch);
   }
   std::array<int64_t, kMaxWinogradPlanes> taps;
   for (int tap = 0; tap < kMaxWinogradPlanes; ++tap)

@@ -44,6 +44,9 @@ class WinogradTiles {
   void transform_outputs(const float* out, Range tiles, int64_t channels, const Planes& planes) const;
   void restore_outputs(const Planes& planes, Range tiles, int64_t channels, const Epilogue<float>& epilogue,
                        float* out) const;
+  // Starts to fetch what those will touch, so that memory works while the planes are multiplied.
+  void prefetch_inputs(const float* in, Range tiles, int64_t channels) const;
+  void prefetch_outputs(const float* out, Range tiles, int64_t channels) const;
 
  private:
   // The images in which each tile has a square, and how far before the tile that starts.
@@ -62,6 +65,7 @@ class WinogradTiles {
   Squares output_squares() const { return {y_.output, x_.output, out_channels_, 0, 0, routines_->tile}; }
   template <class Item, class Locate, class Visit>
   void for_each_square(const Squares& squares, Range tiles, Item outside, Locate locate, Visit visit) const;
+  void prefetch(const Squares& squares, const float* images, Range tiles, int64_t channels) const;
   void transform(WinogradRoutines::ToPlanes routine, const Squares& squares, const float* images, Range tiles,
                  int64_t channels, const Planes& planes) const;
 

@@ -24,29 +24,42 @@ simd::Gemm<T> patch_product(const Patches<T>& patches, const Convolution& conv) 
   return simd::Gemm<T>(patches.origins(), runs, conv.group_columns(), conv.out_channels);
 }
 
+// Each column of the reversed filter is made of one row from each tap, last tap first.
 template <class T>
-ImageStep<T> direct_convolution(PrepareContext& c, ScratchPlan<T>& scratch, const Convolution& conv) {
-  const Patches<T> patches(scratch, conv);
-  const int64_t groups = conv.groups();
-  const int64_t group_columns = conv.group_columns();
-  const simd::Gemm<T> gemm = patch_product(patches, conv);
-  const DerivedKey key = {"filter", {groups, static_cast<int64_t>(gemm.layout())}};
-  const PackedWeights<T> weights(c, scratch, key, groups * gemm.packed_size());
-  c.set_cost({gemm.cycles_per_task() * static_cast<double>(gemm.tasks() * groups)});
+void pack_reversed(const simd::Gemm<T>& gemm, const Convolution& conv, const T* filter, T* packed,
+                   int64_t panel) {
+  const int64_t row_size = conv.in_channels;
+  if (conv.taps() == 1) return gemm.pack(filter, row_size, true, packed, panel);
+  const int64_t depth = conv.taps() * row_size;
+  const simd::Range columns = gemm.columns_of(panel);
+  T* turned = reinterpret_cast<T*>(thread_scratch(columns.size() * depth * sizeof(T)));
+  T* to = turned;
+  for (int64_t column = columns.begin; column < columns.end; ++column) {
+    for (int64_t tap = conv.taps() - 1; tap >= 0; --tap) {
+      to = std::copy_n(filter + (tap * conv.out_channels + column) * row_size, row_size, to);
+    }
+  }
+  gemm.pack_panel(turned, depth, true, packed, panel);
+}
 
+// Packs the filter a block at a time, just before that is used. If `reversed`, it has one tap.
+template <class T>
+ImageStep<T> streamed_convolution(PrepareContext& c, ScratchPlan<T>& scratch, const Convolution& conv,
+                                  bool reversed) {
+  const Patches<T> patches(scratch, conv);
+  const typename simd::StreamingGemm<T>::Layout layout = {
+      .rows = patches.origins(),
+      .depth = patches.elements(),
+      .columns = conv.out_channels,
+      .right_stride = reversed ? conv.in_channels : conv.out_channels,
+      .right_transposed = reversed,
+      .out_stride = conv.out_channels,
+  };
+  const StreamedProducts<T> products(c, scratch, layout, 1, false);
   return [=, fused = c.epilogue()](const StepContext& s, const T* in, T* out) {
-    const Tensor packed = weights.get(s, groups * gemm.panels(), [&](const T* from, T* to, int64_t piece) {
-      const int64_t group = piece / gemm.panels();
-      gemm.pack(from + group * group_columns, conv.out_channels, false, to + group * gemm.packed_size(),
-                piece % gemm.panels());
-    });
     in = patches.of(s, in);
-    const simd::Epilogue<T> epilogue = bind_epilogue<T>(fused, s);
-    run_products(s, gemm, groups, [&](int64_t group) -> typename simd::Gemm<T>::Operands {
-      return {.left = in + group * conv.group_depth,
-              .weights = packed.data<T>() + group * gemm.packed_size(),
-              .out = out + group * group_columns,
-              .epilogue = starting_at(epilogue, group * group_columns, group * group_columns)};
+    products.run(s, out, [&](int64_t, T* result) -> typename simd::StreamingGemm<T>::Operands {
+      return {in, s.input<T>(1), result, bind_epilogue<T>(fused, s)};
     });
   };
 }
@@ -59,7 +72,7 @@ struct Forward {
         return in_node_layout(c, scratch, 0, winograd_convolution(c, scratch, *tiles, false));
       }
     }
-    return in_node_layout(c, scratch, 0, direct_convolution(c, scratch, conv));
+    return in_node_layout(c, scratch, 0, direct_convolution(c, scratch, conv, false));
   }
 };
 
@@ -118,8 +131,46 @@ const T* Patches<T>::of(const StepContext& s, const T* input) const {
   return copy;
 }
 
+template <class T>
+ImageStep<T> direct_convolution(PrepareContext& c, ScratchPlan<T>& scratch, const Convolution& conv,
+                                bool reversed) {
+  // Packed as a whole in each run, a large filter would leave the cache before it is used.
+  constexpr int64_t kCachedFilterSize = 64 << 10;
+  const bool streams = !c.is_persistent(1) && c.input_shape(1).size() > kCachedFilterSize;
+  if (streams && conv.groups() == 1 && (!reversed || conv.taps() == 1)) {
+    return streamed_convolution(c, scratch, conv, reversed);
+  }
+  const Patches<T> patches(scratch, conv);
+  const int64_t groups = conv.groups();
+  const int64_t group_columns = conv.group_columns();
+  const simd::Gemm<T> gemm = patch_product(patches, conv);
+  const DerivedKey key = {"filter", {groups, static_cast<int64_t>(gemm.layout()), reversed}};
+  const PackedWeights<T> weights(c, scratch, key, groups * gemm.packed_size());
+  c.set_cost({gemm.cycles_per_task() * static_cast<double>(gemm.tasks() * groups)});
+
+  return [=, fused = c.epilogue()](const StepContext& s, const T* in, T* out) {
+    const Tensor packed = weights.get(s, groups * gemm.panels(), [&](const T* from, T* to, int64_t piece) {
+      if (reversed) return pack_reversed(gemm, conv, from, to, piece);
+      const int64_t group = piece / gemm.panels();
+      gemm.pack(from + group * group_columns, conv.out_channels, false, to + group * gemm.packed_size(),
+                piece % gemm.panels());
+    });
+    in = patches.of(s, in);
+    const simd::Epilogue<T> epilogue = bind_epilogue<T>(fused, s);
+    run_products(s, gemm, groups, [&](int64_t group) -> typename simd::Gemm<T>::Operands {
+      return {.left = in + group * conv.group_depth,
+              .weights = packed.data<T>() + group * gemm.packed_size(),
+              .out = out + group * group_columns,
+              .epilogue = starting_at(epilogue, group * group_columns, group * group_columns)};
+    });
+  };
+}
+
 template class Patches<float>;
 template class Patches<double>;
+template ImageStep<float> direct_convolution(PrepareContext&, ScratchPlan<float>&, const Convolution&, bool);
+template ImageStep<double> direct_convolution(PrepareContext&, ScratchPlan<double>&, const Convolution&,
+                                              bool);
 
 std::optional<simd::WinogradTiles> winograd_tiles(const Convolution& conv, bool reversed, bool filter_lasts) {
   const bool is_flat = conv.z.taps == 1 && conv.z.stride == 1 && conv.z.output == conv.z.input;

@@ -43,10 +43,16 @@ class Patches {
   int64_t copy_offset_ = -1;
 };
 
+// Convolves with the filter that is input 1. If `reversed`, that is the filter of the convolution whose
+// transpose `conv` is, and there is one group.
+template <class T>
+ImageStep<T> direct_convolution(PrepareContext& c, ScratchPlan<T>& scratch, const Convolution& conv,
+                                bool reversed);
+
 // The convolution or, if `reversed`, its transpose in Winograd's tiles, where that applies and is faster.
 std::optional<simd::WinogradTiles> winograd_tiles(const Convolution& conv, bool reversed, bool filter_lasts);
 
-// Convolves with the filter that is input 1.
+// Like `direct_convolution`.
 ImageStep<float> winograd_convolution(PrepareContext& c, ScratchPlan<float>& scratch,
                                       const simd::WinogradTiles& tiles, bool reversed);
 

@@ -161,26 +161,29 @@ ImageStep<T> spread_gradient(PrepareContext& c, ScratchPlan<T>& scratch, const C
   };
 }
 
-bool is_pointwise(const Convolution& conv) {
-  const auto keeps = [](const simd::WindowAxis& axis) {
-    return axis.taps == 1 && axis.stride == 1 && axis.padding == 0 && axis.output == axis.input;
-  };
-  return keeps(conv.z) && keeps(conv.y) && keeps(conv.x) && conv.groups() == 1;
+// Without strides, the transpose of a convolution is a convolution too.
+std::optional<Convolution> reversed(const Convolution& conv) {
+  const Convolution result = {conv.images,       reversed(conv.z), reversed(conv.y), reversed(conv.x),
+                              conv.out_channels, conv.in_channels, conv.out_channels};
+  const bool has_strides = conv.z.stride != 1 || conv.y.stride != 1 || conv.x.stride != 1;
+  const bool crops = std::min({result.z.padding, result.y.padding, result.x.padding}) < 0;
+  if (has_strides || crops || conv.groups() != 1) return {};
+  return result;
 }
 
-template <class T>
-ImageStep<T> pointwise_gradient(PrepareContext& c, ScratchPlan<T>& scratch, const Convolution& conv) {
-  const simd::Gemm<T> gemm(conv.out_pixels(), conv.out_channels, conv.in_channels);
-  const PackedWeights<T> weights(c, scratch, {"transposed pointwise filter"}, gemm.packed_size());
-  c.set_cost({gemm.cycles_per_task() * static_cast<double>(gemm.tasks())});
-  return [=](const StepContext& s, const T* gradient, T* out) {
-    const Tensor packed = weights.get(s, gemm.panels(), [&](const T* from, T* to, int64_t panel) {
-      gemm.pack(from, conv.out_channels, true, to, panel);
-    });
-    run_products(s, gemm, 1, [&](int64_t) -> typename simd::Gemm<T>::Operands {
-      return {.left = gradient, .weights = packed.data<T>(), .out = out};
-    });
-  };
+// The multiply-adds of whole vectors, which run along the output channels, for each tap.
+double vector_products(const Convolution& conv) {
+  return static_cast<double>(conv.out_pixels()) *
+         static_cast<double>(conv.in_channels * simd::ceil_div(conv.out_channels, 16));
+}
+
+// Spreading multiplies no padding and fills its vectors with several taps, but must add up the shares.
+bool beats_spreading(const Convolution& transpose, const Convolution& conv) {
+  constexpr int64_t kProductsPerAddition = 16;
+  const int64_t vectors_per_line = simd::ceil_div(conv.x.taps * conv.in_channels, 16);
+  const double spreading = static_cast<double>(conv.out_pixels()) *
+                           static_cast<double>(vectors_per_line * (conv.out_channels + kProductsPerAddition));
+  return vector_products(transpose) * static_cast<double>(conv.x.taps) < spreading;
 }
 
 struct InputGradient {
@@ -191,8 +194,11 @@ struct InputGradient {
         return in_node_layout(c, scratch, 2, winograd_convolution(c, scratch, *tiles, true));
       }
     }
-    const auto method = is_pointwise(conv) ? pointwise_gradient<T> : spread_gradient<T>;
-    return in_node_layout(c, scratch, 2, method(c, scratch, conv));
+    if (const auto transpose = reversed(conv);
+        transpose && (conv.taps() == 1 || beats_spreading(*transpose, conv))) {
+      return in_node_layout(c, scratch, 2, direct_convolution(c, scratch, *transpose, true));
+    }
+    return in_node_layout(c, scratch, 2, spread_gradient(c, scratch, conv));
   }
 };
 
@@ -219,11 +225,14 @@ Step winograd_filter_gradient(PrepareContext& c, ScratchPlan<float>& scratch,
   };
 }
 
-// The transposed matrix of patches, read in place, times the gradient.
+// The transposed matrix of patches, read in place, times the gradient. If `reversed`, the node's input and
+// gradient are the gradient and input of `conv`.
 template <class T>
-Step direct_filter_gradient(PrepareContext& c, ScratchPlan<T>& scratch, const Convolution& conv) {
-  const ChannelsLast<T> input(c, scratch, 0);
-  const ChannelsLast<T> gradient(c, scratch, 2);
+Step direct_filter_gradient(PrepareContext& c, ScratchPlan<T>& scratch, const Convolution& conv,
+                            bool reversed) {
+  const ChannelsLast<T> input(c, scratch, reversed ? 2 : 0);
+  const ChannelsLast<T> gradient(c, scratch, reversed ? 0 : 2);
+  const int64_t reversed_result = reversed ? scratch.reserve(c.output_shape(0).size()) : 0;
   const Patches<T> patches(scratch, conv);
   const int64_t columns = conv.group_columns();
   const typename simd::StreamingGemm<T>::Layout layout = {
@@ -238,9 +247,15 @@ Step direct_filter_gradient(PrepareContext& c, ScratchPlan<T>& scratch, const Co
   return [=](const StepContext& s) {
     const T* left = patches.of(s, input.get(s));
     const T* right = gradient.get(s);
-    products.run(s, s.output<T>(0), [&](int64_t group, T* out) -> typename simd::StreamingGemm<T>::Operands {
+    T* result = reversed ? s.scratch<T>() + reversed_result : s.output<T>(0);
+    products.run(s, result, [&](int64_t group, T* out) -> typename simd::StreamingGemm<T>::Operands {
       return {left + group * conv.group_depth, right + group * columns, out + group * columns};
     });
+    const int64_t tap_size = conv.in_channels * columns;
+    for (int64_t tap = 0; reversed && tap < conv.taps(); ++tap) {
+      transpose_matrices(s, result + tap * tap_size, 1, conv.in_channels, columns,
+                         s.output<T>(0) + (conv.taps() - 1 - tap) * tap_size);
+    }
   };
 }
 
@@ -251,7 +266,12 @@ struct FilterGradient {
       if (const auto tiles = winograd_tiles(conv, false, false))
         return winograd_filter_gradient(c, scratch, *tiles);
     }
-    return direct_filter_gradient(c, scratch, conv);
+    // Vectors run along the output channels, so the transpose is faster if those are very few.
+    if (const auto transpose = reversed(conv);
+        transpose && 3 * vector_products(*transpose) < 2 * vector_products(conv)) {
+      return direct_filter_gradient(c, scratch, *transpose, true);
+    }
+    return direct_filter_gradient(c, scratch, conv, false);
   }
 };
 
