@@ -115,17 +115,58 @@ class RandomGraph:
             ]
 
 
-@settings(max_examples=120)
-@given(st.integers(0, 2**31))
-def test_random_graphs_match_reference_mode_on_any_number_of_threads(seed):
+def check_against_reference_mode(kind, seed, floor):
     with tf.Graph().as_default():
-        graph = RandomGraph(seed)
+        graph = kind(seed)
         expected = graph.run(reference_mode=True)
         alone = graph.run(intra_op_parallelism_threads=1, inter_op_parallelism_threads=1)
         together = graph.run(intra_op_parallelism_threads=3, inter_op_parallelism_threads=4)
     for want, one, many in zip(expected, alone, together):
-        assert_allclose(one, want, atol=1e-3 * max(1, abs(want).max()))
+        assert_allclose(one, want, atol=1e-3 * max(floor, abs(want).max()))
         assert_array_equal(many, one)
+
+
+@settings(max_examples=120)
+@given(st.integers(0, 2**31))
+def test_random_graphs_match_reference_mode_on_any_number_of_threads(seed):
+    check_against_reference_mode(RandomGraph, seed, floor=1)
+
+
+class RandomTraining(RandomGraph):
+    """Also fetches the gradients of a loss, and takes an optimizer's step in each run."""
+
+    def __init__(self, seed):
+        super().__init__(seed)
+        loss = tf.add_n([tf.reduce_mean(tf.sin(x + self.state)) for x in self.fetches])
+        gradients = tf.gradients(loss, [self.x, *tf.trainable_variables()])
+        optimizer = self.choose(
+            [
+                tf.train.GradientDescentOptimizer(0.02),
+                tf.train.MomentumOptimizer(0.02, 0.9),
+                tf.train.AdagradOptimizer(0.02),
+                # A large epsilon, or a gradient that is only rounding error would make a whole step.
+                tf.train.AdamOptimizer(0.02, epsilon=0.01),
+            ]
+        )
+        pairs = [pair for pair in zip(gradients[1:], tf.trainable_variables()) if pair[0] is not None]
+        with tf.control_dependencies([optimizer.apply_gradients(pairs)]):
+            updated = [variable.read_value() for variable in tf.global_variables()]
+        self.fetches = [loss, *(tf.convert_to_tensor(g) for g in gradients if g is not None), *updated]
+
+    def steps(self):
+        c = self.channels
+        return [
+            *(step for step in super().steps() if step not in (self.write, self.branch)),
+            lambda x: tf.nn.fused_batch_norm(x, self.weights(c), self.weights(c), epsilon=0.1)[0],
+            lambda x: tf.nn.avg_pool(x, 3, 1, "SAME"),
+            lambda x: x + tf.gather(self.weights(5, c), self.numbers.randint(5, size=self.side)),
+        ]
+
+
+@settings(max_examples=40)
+@given(st.integers(0, 2**31))
+def test_random_training_matches_reference_mode_on_any_number_of_threads(seed):
+    check_against_reference_mode(RandomTraining, seed, floor=0.01)
 
 
 def traced_ops(session, fetch, feed):
