@@ -271,3 +271,20 @@ def test_misused_partial_run(session):
         with pytest.raises(tf.errors.InvalidArgumentError, match=phrase):
             session.partial_run(handle, fetch, feed)
     assert session.partial_run(handle, second, {b: 5}) == 6
+
+
+def test_a_graph_can_prevent_feeding_and_fetching(graph, session):
+    a = tf.constant(1, name="a")
+    b = a + 1
+    assert graph.is_feedable(a) and graph.is_fetchable(a)
+    assert session.run([a, b], {a: 2}) == [2, 3]
+    graph.prevent_feeding(a)
+    graph.prevent_fetching(a.op)
+    assert not (graph.is_feedable(a) or graph.is_fetchable(a) or graph.is_fetchable(a.op))
+    for key in a, "a:0":
+        with pytest.raises(ValueError, match=r"a:0.* may not be fed"):
+            session.run([b], {key: 2})
+    for fetch in a, a.op, "a:0", {"both": [a, b]}:
+        with pytest.raises(ValueError, match="'a' has been marked as not fetchable"):
+            session.run(fetch)
+    assert session.run(b) == 2

@@ -19,15 +19,25 @@ class RecursionGuard {
   ~RecursionGuard() { Py_LeaveRecursiveCall(); }
 };
 
+void check_fetchable(py::handle operation) {
+  const OperationObject* op = as_operation(operation);
+  if (op != nullptr && op->is_unfetchable) {
+    const auto name = operation.attr("name").cast<std::string>();
+    throw py::value_error(format("Operation '{}' has been marked as not fetchable.", name));
+  }
+}
+
 }  // namespace
 
 void Call::add_fetches(py::handle fetches) {
   using enum Part::Kind;
   if (const TensorObject* tensor = as_tensor(fetches); tensor != nullptr && tensor->core == &graph_) {
+    check_fetchable(tensor->op);
     request.fetches.push_back(tensor->output);
     return parts_.push_back({kValue, 0});
   }
   if (const OperationObject* op = as_operation(fetches); op != nullptr && op->core == &graph_) {
+    check_fetchable(fetches);
     request.targets.push_back(op->id);
     return parts_.push_back({kNone, 0});
   }
@@ -73,6 +83,9 @@ void Call::add_feed(py::handle key, py::handle value) {
   const TensorObject* tensor = as_tensor(key);
   if (tensor == nullptr || tensor->core != &graph_)
     throw py::type_error("Cannot interpret feed_dict key as Tensor");
+  if (tensor->is_unfeedable) {
+    throw py::value_error(format("Tensor {} may not be fed.", std::string(py::str(key))));
+  }
   const Output output = tensor->output;
   const DType dtype = graph_.info(output).dtype;
   auto source = py::reinterpret_borrow<py::object>(value);

@@ -146,6 +146,7 @@ void bind_elements(py::module_& module) {
        "The Graph that holds this operation."},
       {"_outputs", T_OBJECT_EX, offsetof(OperationObject, outputs), READONLY, nullptr},
       {"_id", T_INT, offsetof(OperationObject, id), READONLY, nullptr},
+      {"_is_unfetchable", T_BOOL, offsetof(OperationObject, is_unfetchable), 0, nullptr},
       {}};
   static PyMethodDef operation_methods[] = {
       evaluation_method(
@@ -157,6 +158,7 @@ void bind_elements(py::module_& module) {
       {"value_index", T_INT, offsetof(TensorObject, output.index), READONLY,
        "Its place among its op's outputs."},
       {"_dtype_number", T_INT, offsetof(TensorObject, dtype_number), READONLY, nullptr},
+      {"_is_unfeedable", T_BOOL, offsetof(TensorObject, is_unfeedable), 0, nullptr},
       {}};
   static PyMethodDef tensor_methods[] = {
       evaluation_method(

@@ -12,6 +12,7 @@ struct OperationObject {
   PyObject* outputs;
   const Graph* core;  // Kept alive by `graph`.
   int id;
+  bool is_unfetchable;
 };
 
 struct TensorObject {
@@ -21,6 +22,7 @@ struct TensorObject {
   const Graph* core;
   Output output;
   int dtype_number;
+  bool is_unfeedable;
 };
 
 // Null if `object` is something else.

@@ -15,6 +15,8 @@ Dims = tuple[int | None, ...] | None
 class Tensor:
     """Made only by the core, once for each output of an Operation."""
 
+    _is_unfeedable: bool
+
     @property
     def op(self) -> Any: ...
     @property
@@ -29,6 +31,8 @@ class Tensor:
 
 class Operation:
     """Made only by the core, once for each node."""
+
+    _is_unfetchable: bool
 
     @property
     def graph(self) -> Any: ...

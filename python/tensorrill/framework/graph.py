@@ -170,6 +170,20 @@ class Graph(_core.Graph):
         element = self.as_graph_element(item.op if hasattr(item, "handle") else item)
         return element.op if isinstance(element, Tensor) else element
 
+    def prevent_feeding(self, tensor: Tensor) -> None:
+        """Makes each run that feeds `tensor` raise ValueError."""
+        self.as_graph_element(tensor, allow_operation=False)._is_unfeedable = True
+
+    def is_feedable(self, tensor: Tensor) -> bool:
+        return not self.as_graph_element(tensor, allow_operation=False)._is_unfeedable
+
+    def prevent_fetching(self, op: Operation) -> None:
+        """Makes each run that fetches `op` or one of its outputs raise ValueError."""
+        self._operation_of(op)._is_unfetchable = True
+
+    def is_fetchable(self, tensor_or_op: Tensor | Operation) -> bool:
+        return not self._operation_of(tensor_or_op)._is_unfetchable
+
     def get_operations(self) -> list[Operation]:
         return list(self._operations)
 
