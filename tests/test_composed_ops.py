@@ -26,6 +26,7 @@ CASES = {
         lambda tf, x, w: tf.confusion_matrix(x[0], x[1], 6, tf.float32, weights=w),
         [IDS, (3,)],
     ),
+    "confusion_negative_class": (lambda tf, x: tf.confusion_matrix(x[0] - 9, x[1], 6), [IDS]),
     "confusion_too_few_classes": (lambda tf, x: tf.confusion_matrix(x[0], x[1], 4), [IDS]),
     "search": (
         lambda tf, a, v: [tf.searchsorted(a, v), tf.searchsorted(a, v, "right", tf.int64)],

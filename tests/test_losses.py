@@ -82,3 +82,10 @@ def test_collections(oracle):
         return [nothing, totals, tf.losses.get_losses(), tf.losses.get_losses(loss_collection="other")]
 
     oracle.check(build, [(4,)])
+
+
+def test_labels_of_another_shape_but_the_same_size_are_refused_in_the_run(oracle):
+    def build(tf, labels, logits):
+        return tf.nn.sparse_softmax_cross_entropy_with_logits(labels=labels, logits=logits)
+
+    oracle.check(build, [np.zeros((3, 2), np.int32), (2, 3, 4)], static=False)

@@ -8,6 +8,7 @@ from types import ModuleType
 from typing import Any, TypeVar
 
 _T = TypeVar("_T")
+_Function = TypeVar("_Function", bound=Callable[..., Any])
 _PACKAGE = "tensorrill"
 PACKAGE_FOLDER = os.path.dirname(os.path.dirname(__file__))
 
@@ -81,3 +82,11 @@ def export(*names: str) -> Callable[[_T], _T]:
         return value
 
     return publish
+
+
+def export_generated(function: _Function, *names: str, doc: str | None = None) -> _Function:
+    """Exports a function that a factory made, and calls it by the first of its `names`."""
+    function.__name__ = function.__qualname__ = names[0].rpartition(".")[2]
+    function.__doc__ = doc or function.__doc__
+    export_value(function, *names)
+    return function

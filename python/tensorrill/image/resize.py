@@ -5,7 +5,7 @@ import numpy as np
 from tensorrill.framework.apply import apply_op
 from tensorrill.framework.convert import TensorLike, constant, constant_value, convert_to_tensor
 from tensorrill.framework.dtypes import float32, int32
-from tensorrill.framework.exports import export, export_value
+from tensorrill.framework.exports import export, export_generated
 from tensorrill.framework.gradient_registry import (
     Gradients,
     gradient_of,
@@ -55,9 +55,7 @@ def _export_resizer(function: str, op_type: str, doc: str) -> None:
         attrs = {"align_corners": align_corners, "half_pixel_centers": half_pixel_centers}
         return apply_op(op_type, images, size, name=name, **attrs)
 
-    resize.__name__ = resize.__qualname__ = function
-    resize.__doc__ = doc
-    export_value(resize, f"image.{function}")
+    export_generated(resize, f"image.{function}", doc=doc)
 
 
 _export_resizer("resize_bilinear", "ResizeBilinear", "Resizes a batch from 2x2 neighbours, giving float32.")

@@ -5,7 +5,7 @@ from typing import Any
 from tensorrill.framework import dtypes
 from tensorrill.framework.convert import TensorLike
 from tensorrill.framework.dtypes import float32, float64, int64
-from tensorrill.framework.exports import export
+from tensorrill.framework.exports import export, export_generated
 from tensorrill.framework.tensor import Tensor
 from tensorrill.metrics.totals import (
     OUTCOMES,
@@ -56,8 +56,7 @@ def _export_count(kind: str) -> None:
             _count(kind, labels, predictions, weights, name), metrics_collections, updates_collections
         )
 
-    count.__name__ = count.__qualname__ = kind
-    export(f"metrics.{kind}")(count)
+    export_generated(count, f"metrics.{kind}")
 
 
 for _kind in OUTCOMES:

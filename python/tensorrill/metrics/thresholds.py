@@ -6,7 +6,7 @@ from typing import Any
 from tensorrill.framework import dtypes
 from tensorrill.framework.convert import TensorLike, constant
 from tensorrill.framework.dtypes import float32
-from tensorrill.framework.exports import export
+from tensorrill.framework.exports import export, export_generated
 from tensorrill.framework.tensor import Tensor
 from tensorrill.metrics.totals import (
     OUTCOMES,
@@ -79,8 +79,7 @@ def _export_counts(kind: str) -> None:
             [(count, update)] = _counts(labels, predictions, thresholds, weights, [kind])
             return collected((identity(count), update), metrics_collections, updates_collections)
 
-    counts.__name__ = counts.__qualname__ = f"{kind}_at_thresholds"
-    export(f"metrics.{counts.__name__}")(counts)
+    export_generated(counts, f"metrics.{kind}_at_thresholds")
 
 
 for _kind in OUTCOMES:

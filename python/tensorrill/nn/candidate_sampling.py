@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from tensorrill.framework.apply import apply_op
 from tensorrill.framework.convert import TensorLike
-from tensorrill.framework.exports import export
+from tensorrill.framework.exports import export, export_generated
 from tensorrill.framework.gradient_registry import undefined_gradient
 from tensorrill.framework.tensor import Tensor
 from tensorrill.ops.random_ops import get_seed
@@ -53,9 +53,7 @@ def _range_sampler(function: str, op_type: str, doc: str) -> Callable[..., Candi
         attrs = {"num_true": num_true, "num_sampled": num_sampled, "unique": unique, "range_max": range_max}
         return Candidates(*_seeded(op_type, true_classes, op_seed=seed, name=name, **attrs))
 
-    sample.__name__ = sample.__qualname__ = function
-    sample.__doc__ = doc
-    return export(f"nn.{function}", f"random.{function}")(sample)
+    return export_generated(sample, f"nn.{function}", f"random.{function}", doc=doc)
 
 
 _range_sampler(

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from tensorrill.framework.apply import apply_op
 from tensorrill.framework.convert import TensorLike
 from tensorrill.framework.dtypes import int64
-from tensorrill.framework.exports import export_value
+from tensorrill.framework.exports import export_generated
 from tensorrill.framework.gradient_registry import Gradients, gradient_of
 from tensorrill.framework.tensor import Operation, Tensor
 from tensorrill.ops.array_ops import concat, expand_dims, reshape, shape, transpose
@@ -39,9 +39,7 @@ def _export_pool(function: str, op_type: str, doc: str) -> None:
             *apply_op(op_type, value, pooling_ratio=pooling_ratio, seed=seed, seed2=seed2, name=name, **cuts)
         )
 
-    pool.__name__ = pool.__qualname__ = function
-    pool.__doc__ = doc
-    export_value(pool, f"nn.{function}")
+    export_generated(pool, f"nn.{function}", doc=doc)
 
 
 _export_pool(

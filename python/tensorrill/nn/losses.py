@@ -28,10 +28,10 @@ from tensorrill.ops.array_ops import (
 from tensorrill.ops.array_ops import range as range_
 from tensorrill.ops.broadcasting import sum_to_shape_of
 from tensorrill.ops.cast_ops import cast
-from tensorrill.ops.control_ops import stop_gradient
+from tensorrill.ops.control_ops import checked, stop_gradient
 from tensorrill.ops.gather_ops import where
-from tensorrill.ops.math_ops import add, exp, log, log1p
-from tensorrill.ops.reduction_ops import reduce_sum
+from tensorrill.ops.math_ops import add, equal, exp, log, log1p
+from tensorrill.ops.reduction_ops import reduce_all, reduce_sum
 
 
 def _check_named(function: str, sentinel: Any, labels: Any, logits: Any) -> None:
@@ -159,6 +159,9 @@ def sparse_softmax_cross_entropy_with_logits(
         scores = _widen_half(logits)
         if logits.shape.ndims == 2:
             return cast(apply_op(op_type, scores, labels, name=name)[0], logits.dtype)
+        if not (labels.shape.is_fully_defined() and logits.shape[:-1].is_fully_defined()):
+            fits = reduce_all(equal(shape(labels), shape(logits)[:-1]))
+            labels = checked(labels, fits, "labels must have the shape of logits, without its last axis")
         loss, _ = apply_op(op_type, _as_rows(scores), reshape(labels, [-1]), name=name)
         loss = reshape(loss, shape(labels))
         loss.set_shape(labels.shape)

@@ -7,7 +7,7 @@ from tensorrill.framework.apply import apply_op
 from tensorrill.framework.arguments import either
 from tensorrill.framework.convert import TensorLike, convert_to_tensor
 from tensorrill.framework.dtypes import as_dtype, int64
-from tensorrill.framework.exports import export
+from tensorrill.framework.exports import export, export_generated
 from tensorrill.framework.gradient_registry import (
     Gradients,
     gradient_of,
@@ -122,8 +122,7 @@ def _any_rank_pool(op_type: str, doc: str) -> Callable[..., Tensor]:
 
 
 def _publish(function: Callable[..., Tensor], *names: str) -> Callable[..., Tensor]:
-    function.__name__ = function.__qualname__ = names[0]
-    return export(*(f"nn.{name}" for name in names))(function)
+    return export_generated(function, *(f"nn.{name}" for name in names))
 
 
 _publish(_image_pool("MaxPool", "The largest value in each window. Padding never wins."), "max_pool")

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from tensorrill.framework.apply import apply_op
 from tensorrill.framework.arguments import either
-from tensorrill.framework.convert import TensorLike, convert_to_tensor
+from tensorrill.framework.convert import TensorLike, constant_value, convert_to_tensor
 from tensorrill.framework.exports import export
 from tensorrill.framework.scopes import name_scope
 from tensorrill.framework.tensor import Tensor
@@ -144,14 +144,19 @@ def atrous_conv2d_transpose(
         value.shape[3].assert_is_compatible_with(filters.shape[3])
         if not is_dilated(rate, None):
             return conv2d_transpose(value, filters, output_shape, 1, padding)
-        convert_to_tensor(output_shape, name="output_shape").shape.assert_is_compatible_with([4])
+        output_shape = convert_to_tensor(output_shape, name="output_shape")
+        output_shape.shape.assert_is_compatible_with([4])
         y_taps, x_taps, channels, _ = dimensions(filters, 4)
         # The steps of a dilated convolution, each transposed, from last to first.
         blocks, paddings, crops = phase_blocks(value, [y_taps, x_taps], [rate, rate], padding, [1, 2])
         phases = space_to_batch_nd(value, blocks, crops)
         images, height, width, _ = dimensions(phases, 4)
         sizes = [images, height + y_taps - 1, width + x_taps - 1, channels]
-        return batch_to_space_nd(conv2d_backprop_input(sizes, filters, phases, 1, "VALID"), blocks, paddings)
+        result = batch_to_space_nd(
+            conv2d_backprop_input(sizes, filters, phases, 1, "VALID"), blocks, paddings
+        )
+        result.set_shape(constant_value(output_shape, partial=True))
+        return result
 
 
 @export("nn.conv2d_backprop_filter")

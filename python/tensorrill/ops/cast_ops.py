@@ -6,7 +6,7 @@ from typing import Any
 from tensorrill.framework import dtypes
 from tensorrill.framework.apply import apply_op
 from tensorrill.framework.convert import TensorLike, convert_to_tensor
-from tensorrill.framework.exports import export
+from tensorrill.framework.exports import export, export_generated
 from tensorrill.framework.gradient_registry import (
     Gradients,
     gradient_of,
@@ -68,9 +68,7 @@ def _cast_to(dtype: dtypes.DType, function_name: str, default_name: str) -> Call
     def function(x: TensorLike, name: str | None = default_name) -> Any:
         return cast(x, dtype, name=name)
 
-    function.__name__ = function.__qualname__ = function_name
-    function.__doc__ = f"Returns `cast(x, {dtype.name})`."
-    return export(function_name)(function)
+    return export_generated(function, function_name, doc=f"Returns `cast(x, {dtype.name})`.")
 
 
 to_float = _cast_to(dtypes.float32, "to_float", "ToFloat")

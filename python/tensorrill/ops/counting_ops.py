@@ -14,7 +14,7 @@ from tensorrill.ops.clip_ops import clip_by_value
 from tensorrill.ops.control_ops import checked
 from tensorrill.ops.gather_ops import scatter_nd
 from tensorrill.ops.math_ops import floor, maximum, minimum
-from tensorrill.ops.reduction_ops import reduce_max
+from tensorrill.ops.reduction_ops import reduce_all, reduce_max
 from tensorrill.ops.weights import remove_squeezable_dimensions
 
 
@@ -78,6 +78,11 @@ def histogram_fixed_width(
         return _count(bins, ones_like(bins, dtype), nbins, scope)
 
 
+def _classes(ids: Tensor, count: Tensor, what: str) -> Tensor:
+    ids = checked(ids, reduce_all(ids >= 0), f"`{what}` contains negative values")
+    return checked(ids, reduce_all(ids < count), f"`{what}` out of bound")
+
+
 @export("confusion_matrix", "math.confusion_matrix")
 def confusion_matrix(
     labels: TensorLike,
@@ -94,5 +99,6 @@ def confusion_matrix(
         if num_classes is None:
             num_classes = maximum(reduce_max(predictions), reduce_max(labels)) + 1
         size = cast(num_classes, dtypes.int64)
+        labels, predictions = _classes(labels, size, "labels"), _classes(predictions, size, "predictions")
         amounts = ones_like(predictions, dtype) if weights is None else cast(weights, dtype)
         return scatter_nd(stack([labels, predictions], 1), amounts, [size, size])

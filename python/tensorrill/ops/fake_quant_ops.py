@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from tensorrill.framework.apply import apply_op
 from tensorrill.framework.convert import TensorLike
-from tensorrill.framework.exports import export
+from tensorrill.framework.exports import export_generated
 from tensorrill.framework.gradient_registry import Gradients, gradient_of
 from tensorrill.framework.tensor import Operation, Tensor
 from tensorrill.ops.array_ops import ones_like
@@ -20,8 +20,8 @@ class _Backprops(NamedTuple):
 
 
 def _publish(function: Callable[..., Any], new_name: str = "") -> Any:
-    name = function.__name__ = function.__qualname__ = new_name or function.__name__
-    return export(name, f"quantization.{name}")(function)
+    name = new_name or function.__name__
+    return export_generated(function, name, f"quantization.{name}")
 
 
 def _levels(op: Operation) -> dict[str, Any]:

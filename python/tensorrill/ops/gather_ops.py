@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from tensorrill.framework import dtypes
 from tensorrill.framework.apply import apply_op
 from tensorrill.framework.convert import TensorLike, constant, constant_value, convert_to_tensor
-from tensorrill.framework.exports import export
+from tensorrill.framework.exports import export, export_generated
 from tensorrill.framework.gradient_registry import (
     Gradients,
     gradient_of,
@@ -116,7 +116,9 @@ def batch_gather(params: TensorLike, indices: TensorLike, name: str | None = Non
         indices = convert_to_tensor(indices, name="indices")
         if indices.shape.rank is None:
             raise ValueError("batch_gather does not allow indices with unknown shape.")
-        return gather(params, indices, batch_dims=indices.shape.rank - 1)
+        result = gather(params, indices, batch_dims=indices.shape.rank - 1)
+        result.set_shape(indices.shape.concatenate(result.shape[indices.shape.rank :]))
+        return result
 
 
 @export("gather_nd", "manip.gather_nd")
@@ -167,8 +169,7 @@ def _tensor_scatter(op_type: str, verb: str) -> None:
         """A copy of `tensor` that `updates` have changed at the coordinates `indices`."""
         return apply_op(op_type, tensor, indices, updates, name=name)
 
-    scatter.__name__ = scatter.__qualname__ = f"tensor_scatter_{verb}"
-    export(f"tensor_scatter_{verb}", f"tensor_scatter_nd_{verb}")(scatter)
+    export_generated(scatter, f"tensor_scatter_{verb}", f"tensor_scatter_nd_{verb}")
 
 
 _tensor_scatter("TensorScatterUpdate", "update")

@@ -7,7 +7,7 @@ from tensorrill.framework import dtypes
 from tensorrill.framework.apply import apply_op
 from tensorrill.framework.arguments import either
 from tensorrill.framework.convert import TensorLike, convert_to_tensor
-from tensorrill.framework.exports import export
+from tensorrill.framework.exports import export, export_generated
 from tensorrill.framework.indexed_slices import IndexedSlices
 from tensorrill.framework.scopes import colocate_with, name_scope
 from tensorrill.framework.sparse_tensor import SparseTensor
@@ -22,9 +22,8 @@ _Function = Callable[..., Tensor]
 def _publish(function: _Function, names: str, result: str) -> _Function:
     """A name without a dot is exported both as `tf.name` and as `tf.math.name`; `.name` only as the first."""
     paths = [path for name in names.split() for path in ([name] if "." in name else [name, f"math.{name}"])]
-    function.__name__ = function.__qualname__ = paths[0].rpartition(".")[2]
-    function.__doc__ = f"Returns {result}, element by element."
-    return export(*(path.lstrip(".") for path in paths))(function)
+    doc = f"Returns {result}, element by element."
+    return export_generated(function, *(path.lstrip(".") for path in paths), doc=doc)
 
 
 def _unary(op_type: str, names: str, result: str, keeps_zeros: bool = False) -> _Function:

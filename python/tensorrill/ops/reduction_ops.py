@@ -10,7 +10,7 @@ from tensorrill.framework import dtypes
 from tensorrill.framework.apply import apply_op
 from tensorrill.framework.arguments import either
 from tensorrill.framework.convert import TensorLike, constant, convert_to_tensor
-from tensorrill.framework.exports import export
+from tensorrill.framework.exports import export, export_generated
 from tensorrill.framework.graph import graph_of
 from tensorrill.framework.scopes import name_scope
 from tensorrill.framework.tensor import Tensor
@@ -46,9 +46,8 @@ def _reduction(function_name: str, reduce: Callable[..., Tensor], result: str) -
         axis = either("axis", axis, "reduction_indices", reduction_indices)
         return reduce(input_tensor, axis, either("keepdims", keepdims, "keep_dims", keep_dims), name)
 
-    function.__name__ = function.__qualname__ = function_name
-    function.__doc__ = f"Returns {result} along `axis`. With `keepdims`, reduced axes remain with length 1."
-    return export(function_name, f"math.{function_name}")(function)
+    doc = f"Returns {result} along `axis`. With `keepdims`, reduced axes remain with length 1."
+    return export_generated(function, function_name, f"math.{function_name}", doc=doc)
 
 
 def _logsumexp(x: TensorLike, axis: TensorLike, keepdims: bool | None, name: str | None) -> Tensor:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from tensorrill.framework.apply import apply_op
 from tensorrill.framework.convert import TensorLike, convert_to_tensor
-from tensorrill.framework.exports import export, export_value
+from tensorrill.framework.exports import export, export_generated
 from tensorrill.framework.gradient_registry import (
     Gradients,
     gradient_of,
@@ -17,8 +17,7 @@ from tensorrill.ops.math_ops import conj, equal, maximum
 
 
 def _publish(function: Callable[..., Tensor], namespace: str, name: str, short_name: str = "") -> None:
-    function.__name__ = function.__qualname__ = name
-    export_value(function, name, f"{namespace}.{short_name or name}")
+    export_generated(function, name, f"{namespace}.{short_name or name}")
 
 
 def _add_sorted(reduction: str) -> None:

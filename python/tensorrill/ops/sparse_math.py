@@ -7,7 +7,7 @@ from tensorrill.framework import dtypes
 from tensorrill.framework.apply import apply_op
 from tensorrill.framework.arguments import either
 from tensorrill.framework.convert import TensorLike, convert_to_tensor
-from tensorrill.framework.exports import export
+from tensorrill.framework.exports import export, export_generated
 from tensorrill.framework.gradient_registry import Gradients, gradient_of
 from tensorrill.framework.scopes import name_scope
 from tensorrill.framework.sparse_tensor import SparseTensor
@@ -170,9 +170,8 @@ def _reduction(function_name: str, op_type: str, result: str) -> Callable[..., A
         )
         return outputs if isinstance(outputs, Tensor) else SparseTensor(*outputs)
 
-    reduce.__name__ = reduce.__qualname__ = f"sparse_{function_name}"
-    reduce.__doc__ = f"Returns {result}. Absent entries take no part."
-    return export(reduce.__name__, f"sparse.{function_name}")(reduce)
+    doc = f"Returns {result}. Absent entries take no part."
+    return export_generated(reduce, f"sparse_{function_name}", f"sparse.{function_name}", doc=doc)
 
 
 sparse_reduce_sum = _reduction("reduce_sum", "SparseReduceSum", "the sums along `axis`, as a dense tensor")

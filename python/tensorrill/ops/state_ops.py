@@ -5,7 +5,7 @@ from typing import Any
 
 from tensorrill.framework.apply import apply_op
 from tensorrill.framework.convert import TensorLike, convert_to_tensor
-from tensorrill.framework.exports import export
+from tensorrill.framework.exports import export, export_generated
 from tensorrill.framework.scopes import name_scope
 from tensorrill.framework.tensor import Tensor
 from tensorrill.ops.array_ops import as_type, concat, expand_dims, ones_like, reshape, shape
@@ -63,8 +63,7 @@ def _scatter(public_name: str) -> Callable[..., Any]:
         """Combines `updates` with the slices of a variable at `indices`, and gives its new value."""
         return _write(op_type, ref, indices, updates, name=name, use_locking=use_locking)
 
-    scatter.__name__ = scatter.__qualname__ = public_name
-    return export(public_name)(scatter)
+    return export_generated(scatter, public_name)
 
 
 scatter_update = _scatter("scatter_update")

@@ -7,7 +7,7 @@ from typing import Any
 from tensorrill.framework import dtypes
 from tensorrill.framework.apply import apply_op
 from tensorrill.framework.convert import TensorLike, constant_value, convert_to_tensor
-from tensorrill.framework.exports import export
+from tensorrill.framework.exports import export, export_generated
 from tensorrill.framework.gradient_registry import Gradients, gradient_of
 from tensorrill.framework.scopes import name_scope
 from tensorrill.framework.tensor import Operation, Tensor
@@ -23,9 +23,7 @@ _SUFFIXES = {1: "", 2: "2D", 3: "3D"}
 
 
 def _publish(function: _Function, op_type: str, prefixes: list[str], summary: str) -> _Function:
-    function.__name__ = function.__qualname__ = op_type.lower()
-    function.__doc__ = summary
-    return export(*(prefix + op_type.lower() for prefix in prefixes))(function)
+    return export_generated(function, *(prefix + op_type.lower() for prefix in prefixes), doc=summary)
 
 
 def _last_sizes(x: Tensor, axes: int) -> list[Any]:
