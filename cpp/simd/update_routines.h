@@ -6,13 +6,12 @@
 #include "simd/isa.h"
 
 // Each is a rule in simd/update_rules.h, and the end of its ops' names.
-#define TENSORRILL_UPDATE_RULES(X)                                                                         \
-  X(GradientDescent)                                                                                       \
-  X(ProximalGradientDescent)                                                                               \
-  X(Momentum)                                                                                              \
-  X(KerasMomentum)                                                                                         \
-  X(Adam) X(AdamWithAmsgrad) X(AdaMax) X(Adagrad) X(AdagradV2) X(ProximalAdagrad) X(AdagradDA) X(Adadelta) \
-      X(RMSProp) X(CenteredRMSProp) X(Ftrl) X(FtrlV2) X(AddSign) X(PowerSign)
+// clang-format off
+#define TENSORRILL_UPDATE_RULES(X) \
+  X(GradientDescent) X(ProximalGradientDescent) X(Momentum) X(KerasMomentum) X(Adam) X(AdamWithAmsgrad) \
+  X(AdaMax) X(Adagrad) X(AdagradV2) X(ProximalAdagrad) X(AdagradDA) X(Adadelta) X(RMSProp) X(CenteredRMSProp) \
+  X(Ftrl) X(FtrlV2) X(AddSign) X(PowerSign)
+// clang-format on
 
 namespace tensorrill::simd {
 
