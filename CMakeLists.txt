@@ -1,6 +1,7 @@
 cmake_minimum_required(VERSION 3.24)
 project(tensorrill LANGUAGES CXX)
 
+option(TENSORRILL_CUDA "Also build the library that runs graphs on NVIDIA GPUs" OFF)
 option(TENSORRILL_WERROR "Treat compiler warnings as errors" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -31,16 +32,17 @@ include_directories(cpp)
 include_directories(SYSTEM "${eigen_include}")
 add_compile_definitions(EIGEN_MPL2_ONLY)
 # Integers wrap as in TensorFlow, and a multiply and an add fuse only where a routine asks for it.
-add_compile_options(-Wall -Wextra -fwrapv -fno-math-errno -ffp-contract=off
-                    $<$<BOOL:${TENSORRILL_WERROR}>:-Werror>)
+set(cxx_options -Wall -Wextra -fwrapv -fno-math-errno -ffp-contract=off $<$<BOOL:${TENSORRILL_WERROR}>:-Werror>)
+add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${cxx_options}>")
 
 file(GLOB core_sources CONFIGURE_DEPENDS
-     cpp/base/*.cpp cpp/simd/*.cpp cpp/linalg/*.cpp cpp/graph/*.cpp cpp/ops/*.cpp cpp/formats/*.cpp cpp/device/*.cpp
+     cpp/base/*.cpp cpp/simd/*.cpp cpp/linalg/*.cpp cpp/graph/*.cpp cpp/ops/*.cpp cpp/formats/*.cpp
+     cpp/device/*.cpp cpp/kernels/*.cpp cpp/kernels/gpu/*.cpp
      cpp/passes/*.cpp cpp/runtime/*.cpp cpp/session/*.cpp)
 file(GLOB kernel_sources CONFIGURE_DEPENDS cpp/kernels/cpu/*.cpp)
 set_source_files_properties(${kernel_sources} cpp/base/convert.cpp PROPERTIES COMPILE_OPTIONS -O3)
 add_library(tensorrill_core STATIC ${core_sources} ${kernel_sources})
-target_link_libraries(tensorrill_core PUBLIC Threads::Threads)
+target_link_libraries(tensorrill_core PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 
 # cpp/simd/isa is compiled once per instruction set; the best that the processor has is chosen at run time.
 file(GLOB isa_sources CONFIGURE_DEPENDS cpp/simd/isa/*.cpp)
@@ -54,6 +56,10 @@ add_instruction_set(baseline)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   add_instruction_set(avx2 -mavx2 -mfma -mf16c)
   add_instruction_set(avx512 -mavx2 -mfma -mf16c -mavx512f -mavx512vl -mavx512bw -mavx512dq)
+endif()
+
+if(TENSORRILL_CUDA)
+  add_subdirectory(cpp/kernels/cuda)
 endif()
 
 file(GLOB binding_sources CONFIGURE_DEPENDS cpp/bindings/*.cpp)

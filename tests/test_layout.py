@@ -8,6 +8,7 @@ LAYERS = [
     "base",
     "simd",
     "linalg",
+    "gpu",
     "graph",
     "ops",
     "formats",
@@ -21,7 +22,7 @@ LAYERS = [
 
 
 def test_includes_follow_the_layers():
-    sources = [path for path in CPP.rglob("*") if path.suffix in (".h", ".cpp")]
+    sources = [path for path in CPP.rglob("*") if path.suffix in (".h", ".cpp", ".cu", ".cuh")]
     assert sources
     for path in sources:
         layer, text = path.relative_to(CPP).parts[0], path.read_text()

@@ -100,6 +100,13 @@ std::optional<Shape> broadcast(const Shape& a, const Shape& b) {
   return result;
 }
 
+Dims broadcast_strides(const Shape& shape, int rank) {
+  const Dims own = shape.strides();
+  Dims strides(rank - shape.rank());
+  for (int axis = 0; axis < shape.rank(); ++axis) strides.push_back(shape[axis] == 1 ? 0 : own[axis]);
+  return strides;
+}
+
 int64_t add_dims(int64_t a, int64_t b) {
   if (a == kUnknown || b == kUnknown) return kUnknown;
   int64_t sum = 0;

@@ -76,6 +76,9 @@ Shape concatenate(const Shape& a, const Shape& b);
 // NumPy's rule; nothing if the shapes conflict.
 std::optional<Shape> broadcast(const Shape& a, const Shape& b);
 
+// The strides by which a tensor is read when it is broadcast to `rank` axes.
+Dims broadcast_strides(const Shape& shape, int rank);
+
 // Arithmetic on dimensions: kUnknown if either operand is, and an error on overflow.
 int64_t add_dims(int64_t a, int64_t b);
 int64_t multiply_dims(int64_t a, int64_t b);

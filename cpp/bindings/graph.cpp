@@ -5,6 +5,7 @@
 #include "bindings/arrays.h"
 #include "bindings/elements.h"
 #include "formats/import.h"
+#include "kernels/gpu/kernels.h"
 #include "ops/ops.h"
 
 namespace tensorrill {
@@ -228,6 +229,7 @@ void bind_graph(py::module_& module) {
     for (const auto& [name, op] : builtin_ops().by_name()) names.append(name);
     return names;
   });
+  module.def("has_gpu_kernel", [](std::string_view op) { return gpu_kernels().find(op) != nullptr; });
   module.def("declaration", declaration);
   py::class_<Graph, std::shared_ptr<Graph>> type(module, "Graph");
   type.def(py::init([] { return std::make_shared<Graph>(builtin_ops()); }))

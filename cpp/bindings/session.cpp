@@ -8,10 +8,14 @@
 
 #include "bindings/call.h"
 #include "bindings/elements.h"
+#include "device/gpu.h"
 #include "session/partial_run.h"
 
 namespace tensorrill {
 namespace {
+
+// TensorFlow reports this for every CPU device. It limits nothing.
+constexpr size_t kNominalCpuBytes = size_t{256} << 20;
 
 // The only thread on which Python handles signals.
 unsigned long main_thread = 0;
@@ -143,8 +147,18 @@ py::object partial_run(py::handle self, PartialRun& partial, py::handle fetches,
 py::list devices(const PythonSession& session) {
   if (!session.core) throw std::runtime_error("Attempted to use a closed Session.");
   py::list described;
-  for (const Device& device : session.core->devices()) {
-    described.append(py::make_tuple(to_text(device.name), device.name.type));
+  const Devices& devices = session.core->devices();
+  for (const Device& device : devices.list) {
+    size_t limit = kNominalCpuBytes;
+    std::string description =
+        devices.why_no_gpu.empty() ? "" : "There is no GPU because " + devices.why_no_gpu;
+    if (device.gpu != nullptr) {
+      const gpu::Properties& gpu = device.gpu->properties();
+      limit = device.gpu->memory_limit();
+      description = format("device: {}, name: {}, compute capability: {}.{}", gpu.index, gpu.name, gpu.major,
+                           gpu.minor);
+    }
+    described.append(py::make_tuple(to_text(device.name), device.name.type, limit, 0, description));
   }
   return described;
 }

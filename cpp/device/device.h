@@ -6,12 +6,21 @@
 
 namespace tensorrill {
 
+class Gpu;
+
 // Where nodes run. A run keeps a ready queue for each device, and values cross between devices only
-// through the `_Send` and `_Recv` kernels of their tables.
+// through `_Send` and `_Recv`. All CPU devices share the host's memory.
 struct Device {
   DeviceName name;
   Allocator* allocator;
   const KernelTable* kernels;
+  Gpu* gpu = nullptr;
 };
+
+// Whether a GPU's kernel takes this input in the host's memory. Integers are sizes, axes or indices, which
+// the host must see to prepare the kernel or to refuse a bad one before anything is written.
+inline bool is_host_input(const Op& op, int position, DType dtype) {
+  return is_integer(dtype) || !is_plain(dtype) || (op.name == "Switch" && position == 1);
+}
 
 }  // namespace tensorrill

@@ -37,6 +37,18 @@ const Epilogue& PrepareContext::epilogue() const {
   return site_.fusion != nullptr ? site_.fusion->epilogue : kNone;
 }
 
+Prepared PrepareContext::prepare_aside(Prepare prepare, const Device& device) {
+  SmallVector<const ValueInfo*, 4> inputs;
+  for (int i = 0; i < num_inputs(); ++i) inputs.push_back(&input(i));
+  KernelSite site = site_;
+  site.device = &device;
+  site.persistent_inputs = {};
+  PrepareContext aside(op(), attrs(), inputs, outputs_, site);
+  Prepared prepared = aside.finish(prepare(aside));
+  for (const int i : aside.consulted_inputs()) consult(i);
+  return prepared;
+}
+
 Prepared PrepareContext::finish(Step step) {
   if (!step) {
     prepared_.cycles = 0;
@@ -58,7 +70,14 @@ Step prepare_view(PrepareContext& c) {
 
 Prepare KernelTable::find(std::string_view op) const {
   const auto found = kernels_.find(op);
-  return found == kernels_.end() ? nullptr : found->second;
+  return found == kernels_.end() ? nullptr : found->second.prepare;
+}
+
+const Kernel* KernelTable::accepting(const NodeContext& node, DType output) const {
+  const auto found = kernels_.find(node.op().name);
+  if (found == kernels_.end()) return nullptr;
+  const Accepts accepts = found->second.accepts != nullptr ? found->second.accepts : accepts_;
+  return accepts == nullptr || accepts(node, output) ? &found->second : nullptr;
 }
 
 }  // namespace tensorrill

@@ -17,6 +17,8 @@
 // once, so it keeps no mutable state, looks nothing up and allocates nothing. Either may `fail`.
 namespace tensorrill {
 
+struct Device;
+
 // What a step sees of one run.
 class StepContext {
  public:
@@ -49,6 +51,10 @@ class StepContext {
   template <class T = std::byte>
   T* scratch() const {
     return reinterpret_cast<T*>(scratch_);
+  }
+
+  StepContext with_scratch(std::byte* scratch) const {
+    return {slots_, inputs_, outputs_, scratch, threads_};
   }
 
   // May decide how work is split, but never a result.
@@ -88,6 +94,8 @@ struct Prepared {
 // Everything about a node that a kernel may need beyond its op, attributes and inputs.
 struct KernelSite {
   std::string_view node_name;
+  const Device* device = nullptr;
+  const Device* source_device = nullptr;  // Of the first input.
   const Fusion* fusion = nullptr;
   ResourceStore* resources = nullptr;
   std::span<const bool> persistent_inputs = {};  // Empty means none.
@@ -125,6 +133,8 @@ class PrepareContext : public NodeContext {
   void set_cost(Cost cost) { prepared_.cycles = cost.cycles; }
 
   std::string_view node_name() const { return site_.node_name; }
+  const Device& device() const { return *site_.device; }
+  const Device& source_device() const { return *site_.source_device; }
   const Epilogue& epilogue() const;
   std::span<const Instruction> instructions() const { return site_.fusion->instructions; }
 
@@ -134,6 +144,9 @@ class PrepareContext : public NodeContext {
     const auto make = [&]() -> std::unique_ptr<Resource> { return std::make_unique<State>(arguments...); };
     return static_cast<State&>(site_.resources->find_or_create(format("node {}", node_name()), make));
   }
+
+  // Prepares another device's kernel for this node, for the step to call through `run_prepared`.
+  Prepared prepare_aside(Step (*prepare)(PrepareContext&), const Device& device);
 
   // For the runtime.
   Prepared finish(Step step);
@@ -161,18 +174,38 @@ Step widening(PrepareContext& c) {
 // The kernel of every op that only relabels its inputs: output i is a view of input i.
 Step prepare_view(PrepareContext& c);
 
+// Whether a kernel can serve a node, judged by attributes and dtypes alone. `output` is the first one's.
+using Accepts = bool (*)(const NodeContext& node, DType output);
+
+struct Kernel {
+  Prepare prepare = nullptr;
+  // The other two guide placement on a GPU.
+  Accepts accepts = nullptr;   // By default, the table's.
+  bool follows_input = false;  // It does less than a copy of its first input would, so it runs where that is.
+};
+
 // One kind of device's kernels, by op name. An op whose rule always gives its value (Shape) needs none.
 class KernelTable {
  public:
+  explicit KernelTable(Accepts accepts = nullptr, Prepare fallback = nullptr)
+      : accepts_(accepts), fallback_(fallback) {}
+
   // The name must outlive the table.
-  void add(std::string_view op, Prepare prepare) { kernels_[op] = prepare; }
-  void add(std::initializer_list<std::string_view> ops, Prepare prepare) {
-    for (const std::string_view op : ops) add(op, prepare);
+  void add(std::string_view op, Kernel kernel) { kernels_[op] = kernel; }
+  void add(std::string_view op, Prepare prepare) { add(op, Kernel{prepare}); }
+  void add(std::initializer_list<std::string_view> ops, Prepare prepare, Accepts accepts = nullptr) {
+    for (const std::string_view op : ops) add(op, Kernel{prepare, accepts});
   }
   Prepare find(std::string_view op) const;
+  // Null if the node should run elsewhere.
+  const Kernel* accepting(const NodeContext& node, DType output) const;
+  // For a node that is on this device although it has no kernel, or one that fails with kUnimplemented.
+  Prepare fallback() const { return fallback_; }
 
  private:
-  std::unordered_map<std::string_view, Prepare> kernels_;
+  Accepts accepts_;
+  Prepare fallback_;
+  std::unordered_map<std::string_view, Kernel> kernels_;
 };
 
 }  // namespace tensorrill

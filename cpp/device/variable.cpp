@@ -5,6 +5,8 @@
 #include <mutex>
 #include <thread>
 
+#include "device/gpu.h"
+
 namespace tensorrill {
 namespace {
 
@@ -45,9 +47,9 @@ void Variable::assign(const Tensor& value, bool keep_shape) {
   }
   if (same_shape && value_.is_sole_owner()) {
     value_.forget_derived();
-    copy_elements(dtype_, value.data(), value_.data(), value.size());
+    copy(value, value_);
   } else {
-    value_ = value.clone();
+    value_ = copy_of(value);
   }
   if (!same_shape) ++shape_version_;
 }
@@ -58,6 +60,16 @@ void Variable::update(DType dtype, FunctionRef<void(Tensor&)> change) {
   check_initialized();
   make_private();
   change(value_);
+}
+
+void Variable::update_by(const Tensor& operand, FunctionRef<void(Tensor&)> change) {
+  update(operand.dtype(), [&](Tensor& value) {
+    if (value.shape() != operand.shape()) {
+      fail(Code::kInvalidArgument, "Cannot update variable with shape {} using a Tensor with shape {}",
+           value.shape(), operand.shape());
+    }
+    change(value);
+  });
 }
 
 void Variable::update_together(std::span<Variable* const> variables, DType dtype,
@@ -92,8 +104,20 @@ void Variable::make_private() {
     const auto deadline = Clock::now() + std::chrono::nanoseconds(value_.bytes() / kCopiedBytesPerNanosecond);
     while (!value_.is_sole_owner() && Clock::now() < deadline) std::this_thread::yield();
   }
-  if (!value_.is_sole_owner()) value_ = value_.clone();
+  if (!value_.is_sole_owner()) value_ = copy_of(value_);
   value_.forget_derived();
+}
+
+Tensor Variable::copy_of(const Tensor& value) const {
+  Gpu* gpu = gpu_;
+  Tensor result(dtype_, value.shape(), gpu != nullptr ? gpu->allocator() : host_allocator());
+  copy(value, result);
+  return result;
+}
+
+void Variable::copy(const Tensor& from, Tensor& to) const {
+  if (Gpu* gpu = gpu_) return gpu->copy(from.data(), to.data(), from.bytes());
+  copy_elements(dtype_, from.data(), to.data(), from.size());
 }
 
 void Variable::check_dtype(DType dtype) const {

@@ -144,7 +144,8 @@ NodeDef to_node_def(const Graph& graph, const Node& node) {
   NodeDef def{node.name, std::string(node.op->name), {}, node.device, *node.attrs};
   for (const auto& [op, name] : kLaterAttrs) {
     const AttrDef* attr = def.op.starts_with(op) ? node.op->find_attr(name) : nullptr;
-    const AttrValue* value = attr != nullptr && attr->default_value ? def.attrs.find(name) : nullptr;
+    if (attr == nullptr || !attr->default_value) continue;
+    const AttrValue* value = def.attrs.find(name);
     if (value != nullptr && attr_bytes(*value) == attr_bytes(*attr->default_value)) def.attrs.erase(name);
   }
   for (const Output input : node.inputs)

@@ -53,7 +53,7 @@ class NodeContext {
   }
   // For rules and kernels that serve several versions of an op.
   template <class T>
-  T attr_or(std::string_view name, T fallback) const {
+  T attr_or(std::string_view name, const T& fallback) const {
     const T* value = attrs_.find<T>(name);
     return value != nullptr ? *value : fallback;
   }

@@ -60,7 +60,11 @@ T draw_poisson(Philox philox, T rate) {
   if (rate < 10) {
     const T limit = std::exp(-rate);
     T count = 0;
-    for (T product = uniforms.next(); product > limit; product *= uniforms.next()) ++count;
+    T product = uniforms.next();
+    while (product > limit) {
+      product *= uniforms.next();
+      ++count;
+    }
     return count;
   }
   const T b = T(0.931) + T(2.53) * std::sqrt(rate);

@@ -120,7 +120,9 @@ inline constexpr auto kIsFinite = []<Floating T>(T x) {
 // Each gives NaN if either operand is NaN.
 inline constexpr auto kMaximum = []<Real T>(T x, T y) { return x > y || std::isnan(x) ? x : y; };
 inline constexpr auto kMinimum = []<Real T>(T x, T y) { return x < y || std::isnan(x) ? x : y; };
-inline constexpr auto kClip = []<Real T>(T x, T low, T high) { return kMaximum(kMinimum(x, high), low); };
+inline constexpr auto kClipByValue = []<Real T>(T x, T low, T high) {
+  return kMaximum(kMinimum(x, high), low);
+};
 
 inline constexpr auto kEqual = []<class T>(const T& x, const T& y) { return x == y; };
 inline constexpr auto kNotEqual = []<class T>(const T& x, const T& y) { return x != y; };
@@ -132,6 +134,11 @@ inline constexpr auto kApproximateEqual = []<Floating T>(T x, T y, Parameter tol
   return std::abs(x - y) <= tolerance.value;
 };
 
+// For a device that computes with truth values as numbers.
+inline constexpr auto kIdentity = []<Floating T>(T x) { return x; };
+inline constexpr auto kIsZero = []<Floating T>(T x) { return x == T{0}; };
+inline constexpr auto kSelect = []<Floating T>(T condition, T x, T y) { return condition != T{0} ? x : y; };
+
 inline constexpr auto kLogicalAnd = []<Bool T>(T x, T y) -> bool { return x & y; };
 inline constexpr auto kLogicalOr = []<Bool T>(T x, T y) -> bool { return x | y; };
 inline constexpr auto kLogicalNot = []<Bool T>(T x) { return !x; };
@@ -141,10 +148,10 @@ inline constexpr auto kBitwiseXor = []<Integer T>(T x, T y) { return x ^ y; };
 inline constexpr auto kInvert = []<Integer T>(T x) { return ~x; };
 // The count is clamped to the bits of the op's own dtype, which may be narrower than T.
 inline constexpr auto kLeftShift = []<Integer T>(T x, T count, Parameter bits) {
-  return x << kClip(count, T{0}, static_cast<T>(bits.value - 1));
+  return x << kClipByValue(count, T{0}, static_cast<T>(bits.value - 1));
 };
 inline constexpr auto kRightShift = []<Integer T>(T x, T count, Parameter bits) {
-  return x >> kClip(count, T{0}, static_cast<T>(bits.value - 1));
+  return x >> kClipByValue(count, T{0}, static_cast<T>(bits.value - 1));
 };
 
 inline constexpr auto kNeg = []<Number T>(T x) { return -x; };
@@ -210,8 +217,12 @@ inline constexpr auto kAtanh = []<Inexact T>(T x) { return std::atanh(x); };
 inline constexpr auto kErf = []<Floating T>(T x) { return std::erf(x); };
 inline constexpr auto kErfc = []<Floating T>(T x) { return std::erfc(x); };
 inline constexpr auto kLgamma = []<Floating T>(T x) {
+#ifdef __CUDA_ARCH__
+  return std::lgamma(x);
+#else
   int sign = 0;  // Plain `lgamma` would write it to a global.
   return static_cast<T>(::lgamma_r(x, &sign));
+#endif
 };
 inline constexpr auto kDigamma = []<Floating T>(T argument) {
   double x = argument;

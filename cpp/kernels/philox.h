@@ -8,6 +8,12 @@
 #include <cstdint>
 #include <numbers>
 
+#ifdef __CUDACC__
+#define TENSORRILL_ANY_DEVICE __host__ __device__
+#else
+#define TENSORRILL_ANY_DEVICE
+#endif
+
 namespace tensorrill {
 
 // A stream of random words that can start at any block of four.
@@ -15,16 +21,16 @@ class Philox {
  public:
   using Block = std::array<uint32_t, 4>;
 
-  Philox(uint64_t key, uint64_t stream, uint64_t position)
+  constexpr Philox(uint64_t key, uint64_t stream, uint64_t position)
       : key_(key), stream_(stream), position_(position) {}
 
-  Philox skipped(uint64_t blocks) const { return {key_, stream_, position_ + blocks}; }
+  constexpr Philox skipped(uint64_t blocks) const { return {key_, stream_, position_ + blocks}; }
 
   uint64_t key() const { return key_; }
   uint64_t stream() const { return stream_; }
   uint64_t position() const { return position_; }
 
-  Block next_block() {
+  constexpr Block next_block() {
     Block block = {low(position_), high(position_), low(stream_), high(stream_)};
     ++position_;
     uint32_t key_low = low(key_);
@@ -40,8 +46,8 @@ class Philox {
   }
 
  private:
-  static uint32_t low(uint64_t x) { return static_cast<uint32_t>(x); }
-  static uint32_t high(uint64_t x) { return static_cast<uint32_t>(x >> 32); }
+  static constexpr uint32_t low(uint64_t x) { return static_cast<uint32_t>(x); }
+  static constexpr uint32_t high(uint64_t x) { return static_cast<uint32_t>(x >> 32); }
 
   uint64_t key_;
   uint64_t stream_;
@@ -51,9 +57,9 @@ class Philox {
 // Hands out a stream one word at a time.
 class RandomWords {
  public:
-  explicit RandomWords(Philox philox) : philox_(philox) {}
+  constexpr explicit RandomWords(Philox philox) : philox_(philox) {}
 
-  uint32_t next() {
+  constexpr uint32_t next() {
     if (used_ == block_.size()) {
       block_ = philox_.next_block();
       used_ = 0;
@@ -68,12 +74,12 @@ class RandomWords {
 };
 
 // In [0, 1), with `bits` random bits: fewer than 23 serve the 16-bit floats.
-inline float uniform_float(uint32_t word, int bits = 23) {
+constexpr float uniform_float(uint32_t word, int bits = 23) {
   return std::bit_cast<float>(0x3F800000U | (word << (32 - bits) >> 9)) - 1;
 }
 
 template <class T>
-T uniform(RandomWords& words) {
+constexpr T uniform(RandomWords& words) {
   if constexpr (sizeof(T) == sizeof(float)) {
     return uniform_float(words.next());
   } else {
@@ -95,10 +101,37 @@ Unsigned uniform_below(RandomWords& words, Unsigned limit) {
 
 // Two independent standard normals, by Box and Muller's method.
 template <class T>
-std::array<T, 2> normal_pair(RandomWords& words) {
+TENSORRILL_ANY_DEVICE std::array<T, 2> normal_pair(RandomWords& words) {
   const T radius = std::sqrt(-2 * std::log(std::max(uniform<T>(words), static_cast<T>(1e-7))));
   const auto angle = static_cast<T>(2 * std::numbers::pi * uniform<T>(words));
   return {std::sin(angle) * radius, std::cos(angle) * radius};
+}
+
+// A run advances the stream by this many blocks for each element, whether it used them or not.
+inline constexpr uint64_t kBlocksPerElement = 256;
+
+// Elements are drawn in groups as large as one block of words.
+template <class T>
+inline constexpr int64_t kGroupSize = sizeof(Philox::Block) / sizeof(T);
+
+// Rejected draws use up words, so a truncated group has room for many.
+template <class T>
+inline constexpr uint64_t kBlocksPerTruncatedGroup = kGroupSize<T> * kBlocksPerElement / 4;
+
+template <class T>
+TENSORRILL_ANY_DEVICE void draw_uniforms(Philox philox, T* group) {
+  RandomWords words(philox);
+  for (int i = 0; i < kGroupSize<T>; ++i) group[i] = uniform<T>(words);
+}
+
+template <class T>
+TENSORRILL_ANY_DEVICE void draw_normals(Philox philox, bool is_truncated, T* group) {
+  RandomWords words(philox);
+  for (int count = 0; count < kGroupSize<T>;) {
+    for (const T value : normal_pair<T>(words)) {
+      if (count < kGroupSize<T> && (!is_truncated || std::abs(value) < 2)) group[count++] = value;
+    }
+  }
 }
 
 }  // namespace tensorrill

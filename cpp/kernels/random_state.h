@@ -1,9 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <random>
 
-#include "device/resource.h"
+#include "device/kernel.h"
 #include "kernels/philox.h"
 
 namespace tensorrill {
@@ -24,6 +25,32 @@ class RandomState : public Resource {
   uint64_t key_;
   uint64_t stream_;
   std::atomic<uint64_t> position_{0};
+};
+
+// Where a node's runs get their words: from its state, or from the seed that a stateless op has as an input.
+class RandomStream {
+ public:
+  explicit RandomStream(const PrepareContext& c) {
+    if (c.op().has(kStateful)) {
+      state_ = &c.state<RandomState>(c.attr<int64_t>("seed"), c.attr<int64_t>("seed2"));
+    } else {
+      seed_input_ =
+          static_cast<int>(std::ranges::find(c.op().inputs, "seed", &ArgDef::name) - c.op().inputs.begin());
+    }
+  }
+
+  Philox reserve(const StepContext& s, uint64_t blocks) const {
+    if (state_ != nullptr) return state_->reserve(blocks);
+    constexpr uint64_t kScramblingKey = 0x02461e293ec8f720;
+    int64_t seed[2];
+    convert(s.input_tensor(seed_input_).dtype(), s.input(seed_input_), DType::kInt64, seed, 2);
+    const Philox::Block mixed = Philox(kScramblingKey, seed[1], seed[0]).next_block();
+    return {uint64_t{mixed[1]} << 32 | mixed[0], uint64_t{mixed[3]} << 32 | mixed[2], 0};
+  }
+
+ private:
+  RandomState* state_ = nullptr;
+  int seed_input_ = -1;
 };
 
 }  // namespace tensorrill

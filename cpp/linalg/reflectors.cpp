@@ -114,11 +114,11 @@ void decompose_qr(int threads, View<T> a, View<T> q, View<T> r) {
   transpose(columns.left(r.rows), r);
 }
 
-#define TENSORRILL_INSTANTIATE(T)                     \
-  template T make_reflector(T*, int64_t);             \
-  template void reflect(int, const T*, T, View<T>);   \
-  template struct Reflectors<T>;                      \
-  template Reflectors<T> triangularize(int, View<T>); \
+#define TENSORRILL_INSTANTIATE(T)                            \
+  template T make_reflector(std::add_pointer_t<T>, int64_t); \
+  template void reflect(int, const T*, T, View<T>);          \
+  template struct Reflectors<T>;                             \
+  template Reflectors<T> triangularize(int, View<T>);        \
   template void decompose_qr(int, View<T>, View<T>, View<T>);
 TENSORRILL_INSTANTIATE(double)
 TENSORRILL_INSTANTIATE(Complex128)

@@ -132,7 +132,7 @@ void check_update_shapes(const Shape& variable, const Shape& gradient, const Sha
 }
 
 void check_update_scalar(std::string_view rule, std::string_view argument, double value) {
-  if (!rule.starts_with("Ftrl") && rule != "ProximalAdagrad") return;
+  if (!restricts_scalars(rule)) return;
   const char* wanted = nullptr;
   if (argument == "lr") {
     if (!(value > 0)) wanted = "positive";

@@ -20,6 +20,25 @@ struct UpdateInputs {
 // Fails unless the gradient, and the indices if any, suit a variable of this shape.
 void check_update_shapes(const Shape& variable, const Shape& gradient, const Shape* indices);
 
+template <class Index>
+void check_update_rows(std::span<const Index> rows, int64_t limit) {
+  for (size_t i = 0; i < rows.size(); ++i) {
+    if (rows[i] >= 0 && rows[i] < limit) continue;
+    fail(Code::kInvalidArgument, "Index {} at offset {} in indices is out of range [0, {})", rows[i], i,
+         limit);
+  }
+}
+
+// The rule's bool attribute, if it has one.
+inline bool update_option(const NodeContext& c) {
+  return c.attr_or("use_nesterov", false) || c.attr_or("update_slots", false);
+}
+
+// Whether `check_update_scalar` can fail.
+inline bool restricts_scalars(std::string_view rule) {
+  return rule.starts_with("Ftrl") || rule == "ProximalAdagrad";
+}
+
 // The values that the rule refuses, such as Ftrl's negative `l1`. The argument is the input's name.
 void check_update_scalar(std::string_view rule, std::string_view argument, double value);
 

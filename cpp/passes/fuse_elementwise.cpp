@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "gpu/map.h"
 #include "passes/passes.h"
 
 namespace tensorrill {
@@ -30,10 +31,22 @@ bool is_fusable(const PlanGraph& graph, const PlanNode& node) {
          broadcasts_like_numpy(graph, node);
 }
 
+// Counts every input from outside the group as an operand of its own.
+bool fits_gpu(const PlanGraph& graph, std::span<const int> members, int added) {
+  size_t operands = graph.nodes[added].inputs.size();
+  size_t instructions = operands;
+  for (const int member : members) {
+    const size_t inputs = graph.nodes[member].inputs.size();
+    operands += inputs - 1;
+    instructions += std::max<size_t>(inputs - 1, 1);
+  }
+  return operands <= gpu::Map::kMaxOperands && instructions <= gpu::Map::kMaxInstructions;
+}
+
 // A group has one result, its last node, which is float32: another node joins only if all its readers are in
 // the group. So fusing makes no cycle, and the group is dead exactly when its result would have been. Returns
 // the members of each group of two or more, in running order.
-std::vector<std::vector<int>> find_groups(const PlanGraph& graph) {
+std::vector<std::vector<int>> find_groups(const PlanGraph& graph, const Environment& environment) {
   const Uses uses(graph);
   std::vector<int> readers_group(graph.size(), kNoGroup);
   std::vector<std::vector<int>> groups;
@@ -44,6 +57,7 @@ std::vector<std::vector<int>> find_groups(const PlanGraph& graph) {
       const auto joins = [&](const std::vector<int>& members) {
         const PlanNode& last = graph.nodes[members[0]];
         const Shape& shape = node.outputs[0].shape;
+        if (environment.devices[node.device].gpu != nullptr && !fits_gpu(graph, members, n)) return false;
         return !uses.is_held[n] && node.device == last.device && shape == last.outputs[0].shape &&
                (shape.size() < kLargeElements || members.size() < kMaxLargeGroup);
       };
@@ -110,7 +124,7 @@ void fuse(PlanGraph& graph, std::span<const int> members, std::vector<int>& posi
 
 void fuse_elementwise(PlanGraph& graph, const Environment& environment) {
   std::vector<int> positions(graph.size(), -1);
-  for (const std::vector<int>& members : find_groups(graph)) {
+  for (const std::vector<int>& members : find_groups(graph, environment)) {
     fuse(graph, members, positions, environment.ops.at("_Fused"));
   }
   graph.tidy();

@@ -1,4 +1,6 @@
+#include <algorithm>
 #include <map>
+#include <numeric>
 
 #include "formats/node_def.h"
 #include "passes/passes.h"
@@ -16,10 +18,8 @@ class Partitioner {
       // By position, because adding nodes moves this one.
       const int device = graph_.nodes[n].device;
       for (size_t i = 0; i < graph_.nodes[n].inputs.size(); ++i) {
-        const Output source = graph_.nodes[n].inputs[i];
-        if (graph_.nodes[source.node].device == device) continue;
-        const int received = transfer(source, device);
-        graph_.nodes[n].inputs[i] = {received, 0};
+        const Output received = bring(graph_.nodes[n].inputs[i], wanted_on(graph_.nodes[n], i));
+        graph_.nodes[n].inputs[i] = received;
       }
       for (size_t i = 0; i < graph_.nodes[n].controls.size(); ++i) {
         const int source = graph_.nodes[n].controls[i];
@@ -28,10 +28,48 @@ class Partitioner {
         graph_.nodes[n].controls[i] = received;
       }
     }
-    if (graph_.size() > count) graph_.tidy();
+    for (Output& fetch : graph_.fetches) {
+      if (is_gpu(memory_of(fetch))) fetch = bring(fetch, kHost);
+    }
+    if (graph_.size() > count) send_early(count);
   }
 
  private:
+  static constexpr int kHost = 0;
+
+  bool is_gpu(int device) const { return environment_.devices[device].gpu != nullptr; }
+
+  // The runtime makes the second output of a Merge on the host.
+  int memory_of(Output output) const {
+    const PlanNode& node = graph_.nodes[output.node];
+    return is_gpu(node.device) && node.is("Merge") && output.index == 1 ? kHost : node.device;
+  }
+
+  int wanted_on(const PlanNode& node, size_t i) const {
+    const int source = memory_of(node.inputs[i]);
+    const DType dtype = graph_.info(node.inputs[i]).dtype;
+    if (is_gpu(source) && (node.reads_only_shapes() || dtype == DType::kResource)) return source;
+    if (!is_gpu(node.device) || !is_host_input(*node.op, static_cast<int>(i), dtype)) return node.device;
+    return is_gpu(source) ? kHost : source;
+  }
+
+  Output bring(Output source, int device) {
+    if (memory_of(source) == device) return source;
+    return {transfer(source, device), 0};
+  }
+
+  // Each `_Send` follows its source at once, and `tidy` puts each `_Recv` just before its first reader. So a
+  // GPU's results are all on their way before the host waits for any.
+  void send_early(int count) {
+    std::vector<int> order(graph_.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::sort(order, {}, [&](int n) {
+      return std::pair(n >= count && graph_.nodes[n].is("_Send") ? graph_.nodes[n].inputs[0].node : n, n);
+    });
+    graph_.reorder(order);
+    graph_.tidy();
+  }
+
   // A control edge crosses as an empty tensor that exists once its source has run.
   int token_after(int source) {
     const auto [entry, is_new] = tokens_.try_emplace(source);
@@ -54,6 +92,7 @@ class Partitioner {
         {"send_device", to_text(environment_.devices[graph_.nodes[source.node].device].name)},
         {"recv_device", to_text(environment_.devices[device].name)}};
     const int send = graph_.add_synthetic(source.node, environment_.ops.at("_Send"), {source}, dtype, attrs);
+    graph_.nodes[send].device = memory_of(source);
     entry->second =
         graph_.add_synthetic(source.node, environment_.ops.at("_Recv"), {{send, 0}}, dtype, attrs);
     graph_.nodes[entry->second].device = device;

@@ -48,6 +48,10 @@ struct PlanNode {
   bool is_static = false;       // Its shape rule accepted its final input shapes ahead of the run.
 
   bool is(std::string_view op_name) const { return op->name == op_name; }
+  // Whether it needs no input's elements, so that none has to come to its device.
+  bool reads_only_shapes() const {
+    return is("Shape") || is("ShapeN") || is("Size") || is("Rank") || is("VarIsInitializedOp");
+  }
 
   template <class Visit>
   void for_each_predecessor(const Visit& visit) const {
@@ -92,6 +96,7 @@ struct Uses {
 struct Environment {
   const OpTable& ops;
   std::span<const Device> devices;
+  std::string_view why_no_gpu;
   ResourceStore& resources;
   int intra_op_threads = 1;
   int inter_op_threads = 1;

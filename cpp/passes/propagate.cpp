@@ -102,7 +102,8 @@ void Propagator::evaluate(PlanNode& node, std::span<const ValueInfo* const> inpu
   double allowed_bytes = kFreeFoldBytes;
   for (const ValueInfo* input : inputs) allowed_bytes += kMaxFoldGrowth * bytes_of(*input);
   for (const ValueInfo& output : node.outputs) allowed_bytes -= bytes_of(output);
-  const Prepare prepare = environment_.devices[0].kernels->find(node.op->name);
+  const Device* host = environment_.devices.data();
+  const Prepare prepare = host->kernels->find(node.op->name);
   if (allowed_bytes < 0 || prepare == nullptr) return;
 
   std::vector<Tensor> values;
@@ -111,7 +112,7 @@ void Propagator::evaluate(PlanNode& node, std::span<const ValueInfo* const> inpu
   std::iota(in_order.begin(), in_order.end(), 0);
   std::vector<Tensor> results(node.outputs.size());
   try {
-    const KernelSite site{.node_name = node.origin->name};
+    const KernelSite site{.node_name = node.origin->name, .device = host, .source_device = host};
     PrepareContext context(*node.op, *node.attrs, inputs, node.outputs, site);
     run_prepared(context.finish(prepare(context)), node.outputs, values.data(), in_order, results.data(),
                  environment_.intra_op_threads);

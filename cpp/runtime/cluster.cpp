@@ -17,7 +17,8 @@ constexpr size_t kMaxTasks = 1 << 13;
 }  // namespace
 
 Clusters::Clusters(const Program& program) {
-  const bool may_overlap = program.environment.inter_op_threads > 1 && program.cycles > 2 * kMinOverlapCycles;
+  const bool may_overlap = program.gpus.empty() && program.environment.inter_op_threads > 1 &&
+                           program.cycles > 2 * kMinOverlapCycles;
   if (may_overlap && cluster(program) && has_enough_overlap(program)) return;
   tasks_.assign(1, {});
   tasks_[0].steps.resize(program.steps.size());

@@ -9,6 +9,7 @@ namespace tensorrill {
 
 // Groups a program's steps into tasks, so that the scheduler counts in-degrees only where that pays: cheap
 // steps and unbranched chains share a task. With too little to overlap, everything is one task.
+// So is a program that uses a GPU: one thread queues its work in order, and the GPUs overlap by themselves.
 //
 // A write to a variable waits for all the computing that is before it in running order. Then no snapshot is
 // still being read, so the write is in place, and a run that fails there has changed nothing.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "device/gpu.h"
 #include "device/run_prepared.h"
 
 namespace tensorrill {
@@ -21,6 +22,7 @@ int64_t nanos_since_epoch() {
 Frame::Frame(const Program& program)
     : program_(program),
       threads_(program.environment.intra_op_threads),
+      arenas_(program.arena_bytes.size()),
       releases_seen_(program.slots.size()),
       dead_slots_(program.slots.size()),
       dead_steps_(program.steps.size()),
@@ -29,44 +31,64 @@ Frame::Frame(const Program& program)
   for (const Slot& slot : program.slots) {
     const ValueInfo& info = *slot.info;
     Tensor& value = values_.emplace_back(Tensor::borrow(info.dtype, info.shape, nullptr));
-    const Slot& root = program.slots[slot.root];
-    if (root.storage == Storage::kConstant) value.point_at(root.info->value, slot.offset);
+    if (slot.storage == Storage::kConstant) value.point_at(info.value);
+  }
+  for (const auto& [slot, value] : program.uploaded) values_[slot].point_at(value);
+  for (size_t i = 0; i < values_.size(); ++i) {
+    const Slot& slot = program.slots[i];
+    if (slot.storage == Storage::kView && program.slots[slot.root].storage == Storage::kConstant)
+      values_[i].point_at(values_[slot.root], slot.offset);
   }
 }
 
-void Frame::bind_arena() {
-  try {
-    arena_ = Tensor(DType::kUInt8, {static_cast<int64_t>(program_.arena_bytes + kAlignment)});
-  } catch (const Error&) {
-    // The arena as a whole means nothing to the user, so name its largest tensor.
-    int culprit = 0;
-    const ValueInfo* largest = nullptr;
-    for (int n = 0; n < program_.graph.size(); ++n) {
-      for (const Slot& slot : program_.outputs_of(n)) {
-        if (slot.storage != Storage::kArena) continue;
-        if (largest != nullptr && slot.info->shape.size() <= largest->shape.size()) continue;
-        culprit = n;
-        largest = slot.info;
-      }
+// The arena as a whole means nothing to the user, so name its largest tensor.
+Error Frame::arena_error(int memory, const Error& error) const {
+  int culprit = 0;
+  const ValueInfo* largest = nullptr;
+  for (int n = 0; n < program_.graph.size(); ++n) {
+    for (const Slot& slot : program_.outputs_of(n)) {
+      if (slot.storage != Storage::kArena || slot.memory != memory) continue;
+      if (largest != nullptr && slot.info->shape.size() <= largest->shape.size()) continue;
+      culprit = n;
+      largest = slot.info;
     }
-    if (largest == nullptr) throw;
-    throw blame(Error(Code::kResourceExhausted, format("OOM when allocating tensor with shape{} and type {}",
-                                                       largest->shape, largest->dtype)),
-                *program_.graph.nodes[culprit].origin);
   }
-  if (arena_.data() == bound_arena_) return;
-  bound_arena_ = arena_.data();
-  const Tensor start = Tensor::borrow(DType::kUInt8, {}, bound_arena_);
+  if (largest == nullptr || error.code() != Code::kResourceExhausted) return error;
+  const std::string message = format("OOM when allocating tensor with shape{} and type {} on {}",
+                                     largest->shape, largest->dtype, program_.device_of(culprit).name);
+  return blame(Error(Code::kResourceExhausted, message), *program_.graph.nodes[culprit].origin);
+}
+
+void Frame::bind_arena(int memory) {
+  Arena& arena = arenas_[memory];
+  try {
+    arena.block = Tensor(DType::kUInt8, {static_cast<int64_t>(program_.arena_bytes[memory] + kAlignment)},
+                         *program_.environment.devices[memory].allocator);
+  } catch (const Error& error) {
+    throw arena_error(memory, error);
+  }
+  if (arena.block.data() == arena.bound) return;
+  arena.bound = arena.block.data();
+  const Tensor start = Tensor::borrow(DType::kUInt8, {}, arena.bound);
   for (size_t i = 0; i < values_.size(); ++i) {
     const Slot& slot = program_.slots[i];
     const Slot& root = program_.slots[slot.root];
-    if (root.storage == Storage::kArena)
+    if (root.storage == Storage::kArena && root.memory == memory)
       values_[i].point_at(start, root.offset + (&slot == &root ? 0 : slot.offset));
   }
 }
 
+uint64_t Frame::gpu_losses() const {
+  uint64_t losses = 0;
+  for (const Gpu* gpu : program_.gpus) losses += gpu->losses();
+  return losses;
+}
+
 void Frame::begin(std::span<const Tensor> feeds) {
-  if (!arena_) bind_arena();
+  gpu_losses_before_ = gpu_losses();
+  for (int memory = 0; memory < std::ssize(arenas_); ++memory) {
+    if (!arenas_[memory].block && (memory == 0 || program_.uses_memory(memory))) bind_arena(memory);
+  }
   for (size_t i = 0; i < feeds.size(); ++i) values_[program_.feed_slots[i]].point_at(feeds[i]);
 }
 
@@ -110,6 +132,7 @@ void Frame::run_step(int n) {
 void Frame::run_traced(int n, RunControl& control) {
   const int64_t start = nanos_since_epoch();
   run_step(n);
+  if (Gpu* gpu = program_.device_of(n).gpu) gpu->synchronize();
   const int64_t nanos = nanos_since_epoch() - start;
   const PlanGraph& graph = program_.graph;
   const PlanNode& node = graph.nodes[n];
@@ -140,7 +163,7 @@ void Frame::mark_dead(int n, bool dead) {
 
 void Frame::call(const ProgramStep& step) {
   step.kernel.step(StepContext(values_.data(), step.inputs, values_.data() + step.first_output,
-                               bound_arena_ + step.scratch_offset, threads_));
+                               arenas_[step.memory].bound + step.scratch_offset, threads_));
 }
 
 void Frame::bind_outputs(int n) {
@@ -150,8 +173,7 @@ void Frame::bind_outputs(int n) {
     const Slot& slot = outputs[i];
     Tensor& value = values_[step.first_output + i];
     if (slot.storage == Storage::kAllocated) {
-      const Device& device = program_.environment.devices[program_.graph.nodes[n].device];
-      value = Tensor(slot.info->dtype, slot.info->shape, *device.allocator);
+      value = Tensor(slot.info->dtype, slot.info->shape, *program_.device_of(n).allocator);
     } else if (slot.storage == Storage::kView && !program_.is_fixed(slot)) {
       const OutputSource& source = step.kernel.outputs[i];
       value.point_at(values_[step.inputs[source.input]], source.byte_offset);
@@ -182,10 +204,15 @@ void Frame::run_dynamic(int n) {
     const Tensor& now = values_[step.inputs[i]];
     dynamic.is_ready = before.value ? before.value.has_same_contents(now) : before.shape == now.shape();
   }
-  if (!dynamic.is_ready) prepare_dynamic(n, dynamic);
+  try {
+    if (!dynamic.is_ready) prepare_dynamic(n, dynamic);
+  } catch (const ValueNotKnownYet&) {
+    fail(Code::kInternal, "The kernel needs a value that is on a GPU");
+  }
   Tensor* outputs = values_.data() + step.first_output;
   if (dynamic.kernel.outputs.size() == dynamic.outputs.size()) {
-    run_prepared(dynamic.kernel, dynamic.outputs, values_.data(), step.inputs, outputs, threads_);
+    run_prepared(dynamic.kernel, dynamic.outputs, values_.data(), step.inputs, outputs, threads_,
+                 *program_.device_of(n).allocator);
   } else {
     std::ranges::transform(dynamic.outputs, outputs, &ValueInfo::value);
   }
@@ -195,7 +222,10 @@ void Frame::run_dynamic(int n) {
 void Frame::prepare_dynamic(int n, Dynamic& dynamic) {
   const PlanNode& node = program_.graph.nodes[n];
   dynamic = {};
-  for (const int slot : program_.steps[n].inputs) dynamic.inputs.push_back(ValueInfo::of(values_[slot]));
+  for (const int slot : program_.steps[n].inputs) {
+    ValueInfo& input = dynamic.inputs.emplace_back(ValueInfo::of(values_[slot]));
+    if (program_.slots[slot].memory != 0) input.value = {};  // The host cannot read it.
+  }
   for (const ValueInfo& output : node.outputs) dynamic.outputs.push_back({.dtype = output.dtype});
   SmallVector<const ValueInfo*, 4> inputs;
   for (const ValueInfo& input : dynamic.inputs) inputs.push_back(&input);
@@ -204,7 +234,7 @@ void Frame::prepare_dynamic(int n, Dynamic& dynamic) {
   if (node.op->def.infer != nullptr) node.op->def.infer(context);
   SmallVector<int, 4> consulted = context.consulted_inputs();
   // An op without a kernel, such as Shape, gets its values from its rule.
-  const bool has_kernel = program_.environment.devices[node.device].kernels->find(node.op->name) != nullptr;
+  const bool has_kernel = program_.device_of(n).kernels->find(node.op->name) != nullptr;
   if (has_kernel || node.outputs.empty() || !dynamic.outputs[0].value) {
     dynamic.kernel = program_.prepare(n, inputs, dynamic.outputs, &consulted);
     for (ValueInfo& output : dynamic.outputs) output.value = {};
@@ -231,6 +261,13 @@ void Frame::release(int slot) {
   values_[slot].release();
 }
 
+void Frame::wait_for_gpus() const {
+  for (Gpu* gpu : program_.gpus) gpu->submit();
+  for (Gpu* gpu : program_.gpus) gpu->synchronize();
+  if (gpu_losses() != gpu_losses_before_)
+    fail(Code::kAborted, "Other work failed on a GPU that this run uses");
+}
+
 void Frame::finish(std::span<Tensor> results) {
   for (size_t i = 0; i < results.size(); ++i) {
     const int slot = program_.fetch_slots[i];
@@ -240,7 +277,9 @@ void Frame::finish(std::span<Tensor> results) {
     if (!program_.is_fixed(program_.slots[slot])) values_[slot].release();
   }
   for (const int slot : program_.feed_slots) values_[slot].release();
-  if (program_.arena_bytes > kKeptArenaBytes) arena_ = {};
+  for (size_t memory = 0; memory < arenas_.size(); ++memory) {
+    if (program_.arena_bytes[memory] > kKeptArenaBytes) arenas_[memory].block = {};
+  }
   for (Tensor& result : results) {
     if (result && !result.is_sole_owner()) result = result.clone();
   }

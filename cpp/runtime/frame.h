@@ -20,6 +20,7 @@ class Frame {
   void begin(std::span<const Tensor> feeds);
   // Different tasks may run on different threads at once.
   void run_task(const Task& task, RunControl& control);
+  void wait_for_gpus() const;
   // The results share nothing with feeds, constants, variables or each other. A dead one is left empty.
   void finish(std::span<Tensor> results);
 
@@ -32,7 +33,14 @@ class Frame {
     Prepared kernel;
   };
 
-  void bind_arena();
+  struct Arena {
+    Tensor block;
+    std::byte* bound = nullptr;  // Where the slots point.
+  };
+
+  uint64_t gpu_losses() const;
+  void bind_arena(int memory);
+  Error arena_error(int memory, const Error& error) const;
   void run_step(int n);
   void run_traced(int n, RunControl& control);
   bool is_dead(int n) const;
@@ -47,13 +55,13 @@ class Frame {
 
   const Program& program_;
   const int threads_;
-  Tensor arena_;
-  std::byte* bound_arena_ = nullptr;
+  std::vector<Arena> arenas_;   // By memory.
   std::vector<Tensor> values_;  // By slot.
   std::vector<std::atomic<int>> releases_seen_;
   std::vector<char> dead_slots_;
   std::vector<char> dead_steps_;
   std::vector<Dynamic> dynamics_;
+  uint64_t gpu_losses_before_ = 0;
 };
 
 }  // namespace tensorrill

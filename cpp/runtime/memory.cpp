@@ -42,6 +42,7 @@ class ArenaPlanner {
       : program_(program), clusters_(clusters), last_uses_(last_uses), block_of_(program.slots.size(), -1) {}
 
   void run() {
+    program_.arena_bytes.resize(program_.gpus.empty() ? 1 : program_.environment.devices.size());
     std::vector<int> scratch_blocks(program_.steps.size(), -1);
     for (int n = 0; n < std::ssize(program_.steps); ++n) {
       const ProgramStep& step = program_.steps[n];
@@ -61,8 +62,8 @@ class ArenaPlanner {
     }
 
     for (Block& block : blocks_) {
-      block.offset = program_.arena_bytes;
-      program_.arena_bytes = std::min(block.offset + align_up(block.bytes), kImpossibleBytes);
+      block.offset = program_.arena_bytes[block.memory];
+      program_.arena_bytes[block.memory] = std::min(block.offset + align_up(block.bytes), kImpossibleBytes);
     }
     for (size_t slot = 0; slot < block_of_.size(); ++slot) {
       if (block_of_[slot] >= 0) program_.slots[slot].offset = blocks_[block_of_[slot]].offset;
@@ -75,6 +76,7 @@ class ArenaPlanner {
  private:
   struct Block {
     size_t bytes = 0;
+    int memory = 0;
     size_t offset = 0;
     int owner = -1;
     StepList last_users = {};  // Once it is free.
@@ -96,9 +98,10 @@ class ArenaPlanner {
       const auto is_other_view = [&](int other) {
         return other != slot && program_.slots[other].root == root;
       };
-      if (block_of_[root] >= 0 && bytes_of(program_.slots[slot]) == bytes &&
-          bytes_of(program_.slots[root]) == bytes && all_precede(last_uses_[root], n) &&
-          std::ranges::none_of(step.inputs, is_other_view) && overwrites_every_use(step, slot)) {
+      if (block_of_[root] >= 0 && program_.slots[root].memory == program_.memory_of(n) &&
+          bytes_of(program_.slots[slot]) == bytes && bytes_of(program_.slots[root]) == bytes &&
+          all_precede(last_uses_[root], n) && std::ranges::none_of(step.inputs, is_other_view) &&
+          overwrites_every_use(step, slot)) {
         return block_of_[root];
       }
     }
@@ -115,17 +118,18 @@ class ArenaPlanner {
   // The smallest free block that is large enough, else the largest, which then grows. Among equals the one
   // freed last wins, as it is likeliest to be in the cache.
   int take(size_t bytes, int step) {
+    const int memory = program_.memory_of(step);
     auto best = free_.end();
     const auto is_better = [&](size_t size, size_t than) {
       return than < bytes ? size >= than : size >= bytes && size <= than;
     };
     for (auto it = free_.end() - static_cast<ptrdiff_t>(std::min(free_.size(), kSearchDepth));
          it != free_.end(); ++it) {
-      if (!all_precede(blocks_[*it].last_users, step)) continue;
+      if (blocks_[*it].memory != memory || !all_precede(blocks_[*it].last_users, step)) continue;
       if (best == free_.end() || is_better(blocks_[*it].bytes, blocks_[*best].bytes)) best = it;
     }
     if (best == free_.end()) {
-      blocks_.push_back({.bytes = bytes});
+      blocks_.push_back({.bytes = bytes, .memory = memory});
       return static_cast<int>(blocks_.size()) - 1;
     }
     const int block = *best;

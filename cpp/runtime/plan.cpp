@@ -36,12 +36,14 @@ void Plan::run(std::span<const Tensor> feeds, std::span<Tensor> results, RunCont
   std::shared_ptr<Variant> variant;  // Outlives the frame, which refers to its program.
   std::unique_ptr<Frame> frame;
   variant = find(feeds, frame);
-  if (!variant || variant->program.cycles >= kLongRunCycles) control.host().before_long_work();
+  if (!variant || variant->program.cycles >= kLongRunCycles || !variant->program.gpus.empty())
+    control.host().before_long_work();
   if (!variant) variant = specialize(feeds);
   if (!frame) frame = std::make_unique<Frame>(variant->program);
 
   frame->begin(feeds);
   run_tasks(*frame, control);
+  frame->wait_for_gpus();
   if (control.has_deadline()) control.check();
   frame->finish(results);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "device/gpu.h"
 #include "passes/passes.h"
 #include "runtime/cluster.h"
 #include "runtime/memory.h"
@@ -57,6 +58,7 @@ Program::Program(PlanGraph plan, std::span<const Tensor> feeds, const Environmen
   for (const int feed : graph.feeds) feed_slots.push_back(slot_of({feed, 0}));
   for (const Output fetch : graph.fetches) fetch_slots.push_back(slot_of(fetch));
   choose_storage();
+  note_gpus();
 
   const Clusters clusters(*this);
   tasks = clusters.tasks();
@@ -97,8 +99,9 @@ Prepared Program::prepare(int step, std::span<const ValueInfo* const> inputs,
                           std::span<const ValueInfo> outputs,
                           SmallVector<int, 4>* consulted_live_inputs) const {
   const PlanNode& node = graph.nodes[step];
-  const Device& device = environment.devices[node.device];
-  const Prepare prepare_kernel = device.kernels->find(node.op->name);
+  const Device& device = device_of(step);
+  Prepare prepare_kernel = device.kernels->find(node.op->name);
+  if (prepare_kernel == nullptr) prepare_kernel = device.kernels->fallback();
   if (prepare_kernel == nullptr) {
     fail(Code::kInvalidArgument, "No OpKernel was registered to support Op '{}' on {}", node.op->name,
          device.name);
@@ -106,22 +109,33 @@ Prepared Program::prepare(int step, std::span<const ValueInfo* const> inputs,
   SmallVector<bool, 8> persistent;
   for (const int slot : steps[step].inputs) persistent.push_back(is_persistent[slot]);
   const KernelSite site{.node_name = node.origin->name,
+                        .device = &device,
+                        .source_device = node.inputs.empty() ? nullptr : &device_of(node.inputs[0].node),
                         .fusion = node.fusion.get(),
                         .resources = &environment.resources,
                         .persistent_inputs = persistent,
                         .inputs_are_live = consulted_live_inputs != nullptr};
-  PrepareContext context(*node.op, *node.attrs, inputs, outputs, site);
-  Prepared prepared = context.finish(prepare_kernel(context));
-  if (consulted_live_inputs != nullptr) {
-    consulted_live_inputs->append(context.consulted_inputs().begin(), context.consulted_inputs().end());
+  const auto prepare_with = [&](Prepare kernel) {
+    PrepareContext context(*node.op, *node.attrs, inputs, outputs, site);
+    Prepared prepared = context.finish(kernel(context));
+    if (consulted_live_inputs != nullptr) {
+      consulted_live_inputs->append(context.consulted_inputs().begin(), context.consulted_inputs().end());
+    }
+    return prepared;
+  };
+  try {
+    return prepare_with(prepare_kernel);
+  } catch (const Error& error) {
+    if (error.code() != Code::kUnimplemented || device.kernels->fallback() == nullptr) throw;
+    return prepare_with(device.kernels->fallback());
   }
-  return prepared;
 }
 
 void Program::add_step(int n, std::span<const Variable* const> written) {
   const PlanNode& node = graph.nodes[n];
   ProgramStep& step = steps[n];
   step.first_output = static_cast<int>(slots.size());
+  step.memory = memory_of(n);
   step.is_conditional = node.is_conditional;
   step.is_switch = node.is("Switch");
   for (const Output input : node.inputs) step.inputs.push_back(slot_of(input));
@@ -149,8 +163,10 @@ void Program::add_step(int n, std::span<const Variable* const> written) {
   const bool reads_unwritten =
       node.variable != nullptr && !std::ranges::binary_search(written, node.variable);
   for (size_t i = 0; i < node.outputs.size(); ++i) {
-    Slot slot{.info = &node.outputs[i], .root = static_cast<int>(slots.size())};
+    Slot slot{.info = &node.outputs[i], .root = static_cast<int>(slots.size()), .memory = memory_of(n)};
     bool persistent = node.role == Role::kConstant || (reads_unwritten && node.is("ReadVariableOp"));
+    const bool is_computed = node.role == Role::kCompute && step.kind != Kind::kMerge;
+    if (!is_computed && is_integer(slot.info->dtype)) slot.memory = 0;  // See `is_host_input`.
     if (node.role != Role::kCompute) {
       slot.storage = node.role == Role::kFeed ? Storage::kFeed : Storage::kConstant;
     } else if (step.kind == Kind::kBinding) {
@@ -159,12 +175,36 @@ void Program::add_step(int n, std::span<const Variable* const> written) {
         slot.storage = is_plain(slot.info->dtype) ? Storage::kArena : Storage::kAllocated;
       } else if (source.kind == OutputSource::Kind::kView) {
         const Slot& viewed = slots[step.inputs[source.input]];
-        slot = {slot.info, Storage::kView, viewed.root, viewed.offset + source.byte_offset};
+        slot = {slot.info, Storage::kView, viewed.root, viewed.offset + source.byte_offset, viewed.memory};
         persistent = is_persistent[slot.root];
       }
     }
     slots.push_back(slot);
     is_persistent.push_back(persistent);
+  }
+}
+
+// A constant is uploaded once for all plans, since the copy hangs on its buffer.
+void Program::note_gpus() {
+  std::vector<bool> is_uploaded(slots.size());
+  for (int n = 0; n < graph.size(); ++n) {
+    Gpu* gpu = device_of(n).gpu;
+    if (gpu == nullptr || graph.nodes[n].role != Role::kCompute) continue;
+    if (std::ranges::count(gpus, gpu) == 0) gpus.push_back(gpu);
+    for (const int input : steps[n].inputs) {
+      const int index = slots[input].root;
+      const Slot& slot = slots[index];
+      if (slot.storage != Storage::kConstant || slot.memory == 0 || !is_plain(slot.info->dtype)) continue;
+      if (is_uploaded[index]) continue;
+      is_uploaded[index] = true;
+      const Tensor& value = slot.info->value;
+      const DerivedKey key{"on a GPU", {gpu->properties().index, static_cast<int64_t>(value.dtype())}};
+      try {
+        uploaded.emplace_back(index, value.derived(key, [&] { return gpu->upload(value); }));
+      } catch (const Error& error) {
+        throw blame(error, *graph.nodes[n].origin);
+      }
+    }
   }
 }
 
@@ -176,6 +216,10 @@ void Program::choose_storage() {
     if (root.storage == Storage::kArena) root.storage = Storage::kAllocated;
   };
   std::ranges::for_each(fetch_slots, keep_out_of_arena);
+  for (int slot = 0; slot < std::ssize(slots); ++slot) {
+    const Gpu* gpu = environment.devices[slots[slot].memory].gpu;
+    if (gpu != nullptr && gpu->is_uncached()) keep_out_of_arena(slot);
+  }
   for (const ProgramStep& step : steps) {
     if (step.kind == Kind::kDynamic || step.kind == Kind::kMerge)
       std::ranges::for_each(step.inputs, keep_out_of_arena);

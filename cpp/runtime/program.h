@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <span>
 #include <vector>
@@ -26,6 +27,7 @@ struct Slot {
   Storage storage = Storage::kProvided;
   int root = -1;      // The slot that owns the elements: this one, unless it is a view.
   size_t offset = 0;  // In the arena; for a view, within its root.
+  int memory = 0;     // 0 for the host's, or else the GPU's device.
   int releases = 0;   // How many steps list it in `releases`.
 };
 
@@ -45,6 +47,7 @@ struct ProgramStep {
   bool is_checkpoint = false;  // Enough work has passed to look for a reason to stop.
   int first_output = 0;        // Its outputs are consecutive slots.
   int dynamic_index = -1;
+  int memory = 0;  // Where its scratch is.
   size_t scratch_offset = 0;
   SmallVector<int, 4> inputs;
   SmallVector<int, 2> releases;  // Slots that this step is the last of its task to read.
@@ -72,6 +75,9 @@ struct Program {
   std::span<const Slot> outputs_of(int step) const {
     return std::span(slots).subspan(steps[step].first_output, graph.nodes[step].outputs.size());
   }
+  const Device& device_of(int step) const { return environment.devices[graph.nodes[step].device]; }
+  int memory_of(int step) const { return device_of(step).gpu != nullptr ? graph.nodes[step].device : 0; }
+  bool uses_memory(int memory) const { return std::ranges::count(gpus, environment.devices[memory].gpu) > 0; }
   // Whether a slot's address is the same in every run of a frame.
   bool is_fixed(const Slot& slot) const {
     return slots[slot.root].storage == Storage::kArena || slots[slot.root].storage == Storage::kConstant;
@@ -90,7 +96,9 @@ struct Program {
   std::vector<Task> tasks;          // One task means that the calling thread runs it inline.
   std::vector<int> feed_slots;
   std::vector<int> fetch_slots;
-  size_t arena_bytes = 0;
+  std::vector<size_t> arena_bytes;               // By memory.
+  std::vector<Gpu*> gpus;                        // Those that it uses.
+  std::vector<std::pair<int, Tensor>> uploaded;  // The constants that GPUs read, by slot.
   int dynamic_steps = 0;
   double cycles = 0;
 
@@ -98,6 +106,7 @@ struct Program {
   void specialize(std::span<const Tensor> feeds);
   void add_step(int n, std::span<const Variable* const> written);
   void choose_storage();
+  void note_gpus();
 };
 
 }  // namespace tensorrill

@@ -6,11 +6,15 @@ namespace tensorrill {
 namespace {
 
 namespace config_field {
-constexpr int kDeviceCount = 1, kIntraOpThreads = 2, kInterOpThreads = 5, kSoftPlacement = 7,
+constexpr int kDeviceCount = 1, kIntraOpThreads = 2, kInterOpThreads = 5, kGpuOptions = 6, kSoftPlacement = 7,
               kLogPlacement = 8, kGraphOptions = 10, kTimeout = 11;
 }
 namespace graph_options_field {
 constexpr int kOptimizerOptions = 3, kRewriteOptions = 10, kOptLevel = 3, kDisableMetaOptimizer = 19;
+}
+namespace gpu_options_field {
+constexpr int kMemoryFraction = 1, kAllowGrowth = 4, kVisibleDevices = 5, kExperimental = 9,
+              kVirtualDevices = 1, kUnifiedMemory = 2;
 }
 namespace run_options_field {
 constexpr int kTraceLevel = 1, kTimeout = 2, kOutputPartitionGraphs = 5;
@@ -33,6 +37,16 @@ bool allows_rewriting(std::string_view graph_options) {
          field_of(field_of(graph_options, kRewriteOptions).bytes, kDisableMetaOptimizer).bits == 0;
 }
 
+GpuOptions parse_gpu_options(std::string_view message) {
+  using namespace gpu_options_field;
+  const std::string_view experimental = field_of(message, kExperimental).bytes;
+  return {.memory_fraction = std::bit_cast<double>(field_of(message, kMemoryFraction).bits),
+          .allow_growth = field_of(message, kAllowGrowth).bits != 0,
+          .visible_device_list = std::string(field_of(message, kVisibleDevices).bytes),
+          .has_virtual_devices = field_of(experimental, kVirtualDevices).number != 0,
+          .uses_unified_memory = field_of(experimental, kUnifiedMemory).bits != 0};
+}
+
 }  // namespace
 
 SessionConfig SessionConfig::parse(std::string_view config_proto) {
@@ -46,6 +60,7 @@ SessionConfig SessionConfig::parse(std::string_view config_proto) {
         break;
       case kIntraOpThreads: config.intra_op_parallelism_threads = field.as_int32(); break;
       case kInterOpThreads: config.inter_op_parallelism_threads = field.as_int32(); break;
+      case kGpuOptions: config.gpu_options = parse_gpu_options(field.bytes); break;
       case kSoftPlacement: config.allow_soft_placement = field.bits != 0; break;
       case kLogPlacement: config.log_device_placement = field.bits != 0; break;
       case kGraphOptions: config.rewrite_graph = allows_rewriting(field.bytes); break;

@@ -7,12 +7,22 @@
 
 namespace tensorrill {
 
+struct GpuOptions {
+  double memory_fraction = 0;
+  bool allow_growth = false;
+  std::string visible_device_list;
+  // Refused, if there is a GPU.
+  bool has_virtual_devices = false;
+  bool uses_unified_memory = false;
+};
+
 // The settings of TensorFlow's `ConfigProto` that the core acts on.
 struct SessionConfig {
   std::map<std::string, int> device_count;
   // 0 means one per available processor. A negative inter-op count runs all steps on the calling thread.
   int intra_op_parallelism_threads = 0;
   int inter_op_parallelism_threads = 0;
+  GpuOptions gpu_options;
   bool allow_soft_placement = false;
   bool log_device_placement = false;
   int64_t operation_timeout_in_ms = 0;

@@ -4,27 +4,12 @@
 #include <mutex>
 
 #include "base/denormals.h"
-#include "kernels/cpu/kernels.h"
 #include "session/run_metadata.h"
 
 namespace tensorrill {
 namespace {
 
-constexpr int kMaxDevices = 1024;
 constexpr int kMaxThreads = 1024;
-
-std::vector<Device> make_devices(const SessionConfig& config) {
-  const auto cpus = config.device_count.find("CPU");
-  const int count = cpus == config.device_count.end() ? 1 : cpus->second;
-  if (count < 1) fail(Code::kNotFound, "No CPU devices are available in this process");
-  if (count > kMaxDevices) fail(Code::kInvalidArgument, "device_count allows at most {} CPUs", kMaxDevices);
-  std::vector<Device> devices;
-  devices.reserve(count);
-  for (int index = 0; index < count; ++index) {
-    devices.push_back({{"localhost", 0, 0, "CPU", index}, &host_allocator(), &cpu_kernels()});
-  }
-  return devices;
-}
 
 int thread_count(int requested, const SessionConfig& config) {
   if (config.reference_mode || requested < 0) return 1;
@@ -47,9 +32,10 @@ void refuse_handles(const Graph& graph, std::span<const Output> outputs) {
 Session::Session(std::shared_ptr<const Graph> graph, const SessionConfig& config)
     : graph_(std::move(graph)),
       config_(config),
-      devices_(make_devices(config)),
+      devices_(config),
       environment_{.ops = graph_->ops(),
-                   .devices = devices_,
+                   .devices = devices_.list,
+                   .why_no_gpu = devices_.why_no_gpu,
                    .resources = resources_,
                    .intra_op_threads = thread_count(config.intra_op_parallelism_threads, config),
                    .inter_op_threads = thread_count(config.inter_op_parallelism_threads, config),
@@ -81,8 +67,8 @@ std::string Session::run(const Request& request, std::span<const Tensor> feeds, 
   plan->run(feeds, results, control);
 
   std::string metadata;
-  if (options.trace) metadata += serialize_step_stats(timings, devices_);
-  if (options.output_partition_graphs) metadata += serialize_partition_graphs(plan->graph(), devices_);
+  if (options.trace) metadata += serialize_step_stats(timings, devices_.list);
+  if (options.output_partition_graphs) metadata += serialize_partition_graphs(plan->graph(), devices_.list);
   return metadata;
 }
 

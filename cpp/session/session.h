@@ -8,6 +8,7 @@
 
 #include "runtime/run_control.h"
 #include "session/config.h"
+#include "session/devices.h"
 #include "session/plan_cache.h"
 
 namespace tensorrill {
@@ -19,7 +20,7 @@ class Session {
   Session(std::shared_ptr<const Graph> graph, const SessionConfig& config);
 
   const Graph& graph() const { return *graph_; }
-  std::span<const Device> devices() const { return devices_; }
+  const Devices& devices() const { return devices_; }
 
   // Feeds are only borrowed. Results are the caller's own; one that lies in an untaken branch is left empty.
   // Returns a serialized `RunMetadata` with what `options` ask for. After an error the session stays usable.
@@ -34,7 +35,7 @@ class Session {
 
   const std::shared_ptr<const Graph> graph_;
   const SessionConfig config_;
-  const std::vector<Device> devices_;
+  const Devices devices_;
   ResourceStore resources_;
   const Environment environment_;
   PlanCache plans_;

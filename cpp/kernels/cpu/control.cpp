@@ -59,7 +59,6 @@ void add_control_kernels(KernelTable& table) {
   table.add({"Identity", "IdentityN", "Snapshot", "GuaranteeConst", "StopGradient", "PreventGradient",
              "PlaceholderWithDefault"},
             prepare_view);
-  table.add({"_Send", "_Recv"}, prepare_view);  // CPU devices share their memory.
   table.add("Switch", prepare_switch);
   table.add("Assert", prepare_assert);
 }

@@ -1,24 +1,21 @@
 #pragma once
 
 #include "kernels/cpu/image_layout.h"
-#include "ops/convolution.h"
+#include "kernels/geometry.h"
 #include "simd/winograd.h"
 
 // What convolutions and their gradients share.
 namespace tensorrill {
 
-// Which of a convolution's three tensors an op computes. For the operands, that is also their input number.
-enum class Computes : uint8_t { kInputGradient, kFilterGradient, kOutput };
-
 // Deals with empty tensors and dtypes, then calls `Kernel::prepare<T>(c, scratch, convolution)`.
 template <class Kernel, Computes kComputes>
 Step prepare_convolution(PrepareContext& c) {
   if (c.output_shape(0).size() == 0) return {};
-  const Shape& input = kComputes == Computes::kInputGradient ? c.output_shape(0) : c.input_shape(0);
-  const Shape& filter = kComputes == Computes::kFilterGradient ? c.output_shape(0) : c.input_shape(1);
-  const Convolution conv = describe_convolution(c, input, filter);
+  const Convolution conv = convolution_of(c, kComputes);
+  const bool has_terms = conv.in_pixels() > 0 && conv.out_pixels() > 0 && conv.taps() > 0 &&
+                         conv.in_channels > 0 && conv.out_channels > 0;
   return dispatch<float, double>(c.output_dtype(0), [&]<class T>() {
-    if (input.size() == 0 || filter.size() == 0 || conv.out_pixels() == 0) return prepare_empty_sums<T>(c);
+    if (!has_terms) return prepare_empty_sums<T>(c);
     ScratchPlan<T> scratch(c);
     return Kernel::prepare(c, scratch, conv);
   });

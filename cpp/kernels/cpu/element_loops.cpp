@@ -147,7 +147,7 @@ constexpr Entry kEntries[] = {
     binary("IgammaGradA", kInDouble<special::igamma_by_a>, kSeries),
     binary("RandomGammaGrad", kInDouble<special::gamma_sample_by_alpha>, kSeries),
     ternary("Betainc", kInDouble<special::betainc>, kSeries),
-    ternary("ClipByValue", kClip),
+    ternary("ClipByValue", kClipByValue),
     unary("Neg", kNeg),
     unary("Abs", kAbs),
     unary("Sign", kSign),

@@ -5,6 +5,7 @@
 #include "device/kernel.h"
 #include "kernels/cpu/indices.h"
 #include "kernels/cpu/strided_copy.h"
+#include "kernels/geometry.h"
 
 namespace tensorrill {
 namespace {
@@ -14,26 +15,19 @@ Cost row_cost(const RowGather& gather) {
 }
 
 Step prepare_gather(PrepareContext& c) {
-  const Shape& params = c.input_shape(0);
-  const Shape& indices = c.input_shape(1);
-  const int axis = c.num_inputs() > 2 ? normalize_axis(c.input_value(2).as_int(), params.rank()) : 0;
-  const int batch_dims = params.rank() + indices.rank() - 1 - c.output_shape(0).rank();
-  // Each table of `limit` rows is read at `picks` indices, which the tables of one batch entry share.
-  const int64_t tables_per_entry = params.size(batch_dims, axis);
-  const int64_t limit = params[axis];
-  const int64_t picks = indices.size(batch_dims, indices.rank());
-  const int64_t rows = c.output_shape(0).size() == 0 ? 0 : params.size(0, axis) * picks;
-  const RowGather gather(c.input_dtype(0), params.size(axis + 1, params.rank()));
+  const Gathering g(c);
+  const int64_t rows = c.output_shape(0).size() == 0 ? 0 : g.entries * g.tables * g.picks;
+  const RowGather gather(c.input_dtype(0), g.width);
   request_index_scratch(c, 1);
   c.set_cost({row_cost(gather).cycles * static_cast<double>(rows)});
   return [=](const StepContext& s) {
-    const int64_t* chosen = read_indices_below(s, 1, limit, "indices").data();
+    const int64_t* chosen = read_indices_below(s, 1, g.limit, "indices").data();
     s.parallel_for(rows, row_cost(gather), [&](int64_t begin, int64_t end) {
-      for (int64_t table = begin / picks; begin < end; ++table) {
-        const int64_t pick = begin - table * picks;
-        const int64_t count = std::min(picks - pick, end - begin);
-        const int64_t entry = batch_dims == 0 ? 0 : table / tables_per_entry;
-        gather(s.input(0) + table * limit * gather.row_bytes(), chosen + entry * picks + pick, count,
+      for (int64_t table = begin / g.picks; begin < end; ++table) {
+        const int64_t pick = begin - table * g.picks;
+        const int64_t count = std::min(g.picks - pick, end - begin);
+        const int64_t entry = g.entries == 1 ? 0 : table / g.tables;
+        gather(s.input(0) + table * g.limit * gather.row_bytes(), chosen + entry * g.picks + pick, count,
                s.output(0) + begin * gather.row_bytes());
         begin += count;
       }

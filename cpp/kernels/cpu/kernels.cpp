@@ -1,6 +1,7 @@
 #include "kernels/cpu/kernels.h"
 
 #include "kernels/cpu/families.h"
+#include "kernels/transfer.h"
 
 namespace tensorrill {
 
@@ -8,6 +9,7 @@ const KernelTable& cpu_kernels() {
   // Never destroyed: other threads may still be running when the process exits.
   static const KernelTable* const kernels = [] {
     auto* table = new KernelTable;
+    add_transfer_kernels(*table);
     add_blocks_kernels(*table);
     add_control_kernels(*table);
     add_diagonal_kernels(*table);

@@ -8,6 +8,7 @@
 #include "kernels/cpu/element_loops.h"
 #include "kernels/cpu/tiling.h"
 #include "kernels/cpu/vector_compiler.h"
+#include "kernels/geometry.h"
 
 namespace tensorrill {
 namespace {
@@ -18,14 +19,11 @@ constexpr double kStreamCycles = 0.2;
 // The inputs with the shapes in which they broadcast against the output.
 class Sources {
  public:
-  explicit Sources(const PrepareContext& c) {
+  explicit Sources(const PrepareContext& c) : column_(column_operand(c)) {
     sources_.reserve(c.num_inputs());
     for (int i = 0; i < c.num_inputs(); ++i)
       sources_.push_back({i, &c.input_shape(i), size_of(c.input_dtype(i))});
-    const int rank = c.output_shape(0).rank();
-    if (c.op().name == "Select" && c.input_shape(0).rank() == 1) turn_to_column(0, rank);
-    const auto* layout = c.attrs().find<std::string>("data_format");
-    if (layout != nullptr && *layout == "NCHW") turn_to_column(1, rank - 1);
+    if (column_) sources_[column_->input].shape = &column_->shape;
   }
   Sources(const Sources&) = delete;
   Sources& operator=(const Sources&) = delete;
@@ -33,24 +31,9 @@ class Sources {
   std::span<const Tiling::Source> all() const { return sources_; }
 
  private:
-  void turn_to_column(int vector, int rank) {
-    column_ = *sources_[vector].shape;
-    column_.dims().resize(rank, 1);
-    sources_[vector].shape = &column_;
-  }
-
   std::vector<Tiling::Source> sources_;
-  Shape column_;
+  std::optional<Column> column_;
 };
-
-// Every loop here reads an element of all its operands before it writes that of the output.
-void allow_overwriting_inputs(PrepareContext& c) {
-  if (!is_plain(c.output_dtype(0))) return;
-  for (int i = 0; i < c.num_inputs(); ++i) {
-    const bool is_alike = c.input_dtype(i) == c.output_dtype(0) && c.input_shape(i) == c.output_shape(0);
-    if (is_alike && c.constant(i) == nullptr) c.allow_in_place(i);
-  }
-}
 
 void set_cost_per_element(PrepareContext& c, double cycles) {
   constexpr double kSetupCycles = 40;

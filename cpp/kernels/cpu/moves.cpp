@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "kernels/gpu/launcher.h"
+
 namespace tensorrill {
 namespace {
 
@@ -22,8 +24,16 @@ void Moves::copy(const Dims& sizes, int input, const BoxLayout& from, int output
   const DType dtype = context_.output_dtype(output);
   const int64_t count = Shape(sizes).size();
   StridedCopy box(dtype, sizes, from, to);
-  if (input >= 0 && box.is_contiguous() && count == context_.output_shape(output).size()) {
-    return context_.view_input(input, output, from.offset * size_of(dtype));
+  const bool on_gpu = context_.device().gpu != nullptr;
+  const size_t start = from.offset * size_of(dtype);
+  const bool may_view = input >= 0 && (!on_gpu || start % kAlignment == 0);
+  if (may_view && box.is_contiguous() && count == context_.output_shape(output).size()) {
+    return context_.view_input(input, output, start);
+  }
+  if (on_gpu) {
+    gpu::Copy copy = {dtype, sizes, from.strides, to.strides, from.offset, to.offset};
+    if (input < 0) copy.constant = input == kOne ? 1 : 0;
+    return gpu_moves_.push_back({std::move(copy), input, output});
   }
   Tensor scalar;
   if (input == kZero) scalar = Tensor::zeros(dtype, {});
@@ -34,7 +44,20 @@ void Moves::copy(const Dims& sizes, int input, const BoxLayout& from, int output
   cycles_ += static_cast<double>(count) * std::max(per_element, 0.5);
 }
 
+Step Moves::finish_on_gpu() {
+  std::vector<Launcher> launchers;
+  launchers.reserve(gpu_moves_.size());
+  for (const GpuMove& move : gpu_moves_) launchers.emplace_back(context_, move.box);
+  return [launchers = std::move(launchers), moves = std::move(gpu_moves_)](const StepContext& s) {
+    for (size_t i = 0; i < moves.size(); ++i) {
+      void* to = s.output(moves[i].output);
+      moves[i].input < 0 ? launchers[i]({to}) : launchers[i]({s.input(moves[i].input), to});
+    }
+  };
+}
+
 Step Moves::finish() {
+  if (!gpu_moves_.empty()) return finish_on_gpu();
   if (moves_.empty()) return {};
   context_.set_cost({cycles_ + 10 * static_cast<double>(moves_.size())});
   double tiles = 0;

@@ -3,12 +3,14 @@
 #include <vector>
 
 #include "device/kernel.h"
+#include "gpu/descriptions.h"
 #include "kernels/cpu/strided_copy.h"
 
 namespace tensorrill {
 
 // Builds the step of a kernel that only moves elements, out of boxes that together write each element of
 // the outputs once. An output that is one contiguous part of an input becomes a view of it.
+// It serves a GPU too, and so do the kernels that need nothing else.
 class Moves {
  public:
   // In place of an input's index: a scalar of the output's dtype.
@@ -25,6 +27,14 @@ class Moves {
   Step finish();
 
  private:
+  Step finish_on_gpu();
+
+  struct GpuMove {
+    gpu::Copy box;
+    int input;
+    int output;
+  };
+
   struct Move {
     StridedCopy box;
     int input;
@@ -36,6 +46,7 @@ class Moves {
 
   PrepareContext& context_;
   std::vector<Move> moves_;
+  std::vector<GpuMove> gpu_moves_;
   double cycles_ = 0;
 };
 

@@ -71,12 +71,7 @@ struct Update {
   // Each thread takes the rows of one remainder, so a repeated row is updated in order.
   template <class Index>
   void apply_sparse(const StepContext& s, std::span<const Index> rows, double cycles) const {
-    const int64_t limit = state[0]->shape()[0];
-    for (size_t i = 0; i < rows.size(); ++i) {
-      if (rows[i] >= 0 && rows[i] < limit) continue;
-      fail(Code::kInvalidArgument, "Index {} at offset {} in indices is out of range [0, {})", rows[i], i,
-           limit);
-    }
+    check_update_rows(rows, state[0]->shape()[0]);
     if (gradient.size() == 0) return;
     const int64_t count = std::ssize(rows);
     const int64_t width = gradient.size() / count;
@@ -108,7 +103,7 @@ template <class T>
 Step prepare_typed(PrepareContext& c, const UpdateInputs& inputs) {
   const double cycles = 0.5 * inputs.variables;
   c.set_cost({100 + cycles * static_cast<double>(c.input_shape(inputs.gradient).size())});
-  const bool option = c.attr_or("use_nesterov", false) || c.attr_or("update_slots", false);
+  const bool option = update_option(c);
   return [=, routine = find_routine<T>(inputs.rule), &op = c.op()](const StepContext& s) {
     Update<T> update{routine, s.input_tensor(inputs.gradient)};
     for (size_t i = 0; i < inputs.scalars.size(); ++i) {

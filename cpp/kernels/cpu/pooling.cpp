@@ -5,19 +5,12 @@
 #include "device/kernel.h"
 #include "kernels/cpu/image_layout.h"
 #include "kernels/cpu/pool_regions.h"
+#include "kernels/geometry.h"
 
 namespace tensorrill {
 namespace {
 
 using simd::PoolJob;
-
-Pooling pooling_of(const PrepareContext& c, const Shape& input) {
-  const auto sizes = [&](std::string_view name, int from_end) {
-    const auto* attr = c.attrs().find<std::vector<int64_t>>(name);
-    return attr != nullptr ? *attr : c.input_value(c.num_inputs() - from_end).ints();
-  };
-  return describe_pooling(c, input, sizes("ksize", 2), sizes("strides", 1));
-}
 
 PoolRegions regions_of(const Pooling& pooling) {
   std::array<PoolRegions::Axis, 3> axes;
@@ -143,7 +136,7 @@ template <bool kPicks>
 Step prepare_argmax_grad(PrepareContext& c) {
   if (c.output_shape(0).size() == 0) return {};
   const ArgmaxLayout layout(c, c.input_shape(2), c.input_dtype(2));
-  const Cost cost = Cost::per_item(static_cast<double>(3 * layout.pooled_size + layout.input_size / 4));
+  const Cost cost = Cost::per_item(static_cast<double>(12 * layout.pooled_size + layout.input_size) / 4);
   const PoolRoles roles = {kPicks ? PoolJob::kPickAtMax : PoolJob::kSendToFirstMax, -1, 1};
   return dispatch<float, double>(pool_dtype(c), [&]<class T>() {
     return bind_pool<T>(c, roles, [=](const StepContext& s, const T*, const T* grad, T* out) {

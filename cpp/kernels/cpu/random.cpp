@@ -11,42 +11,9 @@
 namespace tensorrill {
 namespace {
 
-// A run advances the stream by this many blocks for each element, whether it used them or not.
-constexpr uint64_t kBlocksPerElement = 256;
-
-// Where a node's runs get their words: from its state, or from the seed that a stateless op has as an input.
-class Stream {
- public:
-  explicit Stream(const PrepareContext& c) {
-    if (c.op().has(kStateful)) {
-      state_ = &c.state<RandomState>(c.attr<int64_t>("seed"), c.attr<int64_t>("seed2"));
-    } else {
-      seed_input_ =
-          static_cast<int>(std::ranges::find(c.op().inputs, "seed", &ArgDef::name) - c.op().inputs.begin());
-    }
-  }
-
-  Philox reserve(const StepContext& s, uint64_t blocks) const {
-    if (state_ != nullptr) return state_->reserve(blocks);
-    constexpr uint64_t kScramblingKey = 0x02461e293ec8f720;
-    int64_t seed[2];
-    convert(s.input_tensor(seed_input_).dtype(), s.input(seed_input_), DType::kInt64, seed, 2);
-    const Philox::Block mixed = Philox(kScramblingKey, seed[1], seed[0]).next_block();
-    return {uint64_t{mixed[1]} << 32 | mixed[0], uint64_t{mixed[3]} << 32 | mixed[2], 0};
-  }
-
- private:
-  RandomState* state_ = nullptr;
-  int seed_input_ = -1;
-};
-
-// Elements are drawn in groups as large as one block of words.
-template <class T>
-constexpr int64_t kGroupSize = sizeof(Philox::Block) / sizeof(T);
-
 // `draw(philox, out)` makes a group of T, and groups start `blocks_per_group` apart in the stream.
 template <class T, class Draw>
-void fill_output(const StepContext& s, const Stream& stream, uint64_t blocks_per_group,
+void fill_output(const StepContext& s, const RandomStream& stream, uint64_t blocks_per_group,
                  double cycles_per_group, Draw draw) {
   constexpr int64_t kBatch = 256;  // Groups that are converted to the output's dtype at once.
   const DType dtype = s.output_tensor(0).dtype();
@@ -72,7 +39,7 @@ constexpr double kNormalCycles = 150;
 template <class T, class Draw>
 Step prepare_fill(PrepareContext& c, uint64_t blocks_per_group, double cycles_per_group, Draw draw) {
   c.set_cost({cycles_per_group * static_cast<double>(c.output_shape(0).size()) / kGroupSize<T>});
-  return [=, stream = Stream(c)](const StepContext& s) {
+  return [=, stream = RandomStream(c)](const StepContext& s) {
     fill_output<T>(s, stream, blocks_per_group, cycles_per_group, draw);
   };
 }
@@ -81,7 +48,7 @@ Step prepare_floats(PrepareContext& c, decltype(simd::RandomRoutines::uniform) f
                     double cycles_per_element) {
   const int64_t size = c.output_shape(0).size();
   c.set_cost({100 + cycles_per_element * static_cast<double>(size)});
-  return [=, stream = Stream(c)](const StepContext& s) {
+  return [=, stream = RandomStream(c)](const StepContext& s) {
     constexpr int64_t kChunk = 1024;
     const Philox start = stream.reserve(s, size * kBlocksPerElement);
     s.parallel_for((size + kChunk - 1) / kChunk, Cost::per_item(cycles_per_element * kChunk),
@@ -96,12 +63,7 @@ Step prepare_floats(PrepareContext& c, decltype(simd::RandomRoutines::uniform) f
 Step prepare_uniform(PrepareContext& c) {
   const DType dtype = c.output_dtype(0);
   if (dtype == DType::kFloat32) return prepare_floats(c, simd::random_routines().uniform, 1.5);
-  if (dtype == DType::kFloat64) {
-    return prepare_fill<double>(c, 1, kUniformCycles, [](Philox philox, double* out) {
-      RandomWords words(philox);
-      for (int i = 0; i < kGroupSize<double>; ++i) out[i] = uniform<double>(words);
-    });
-  }
+  if (dtype == DType::kFloat64) return prepare_fill<double>(c, 1, kUniformCycles, draw_uniforms<double>);
   const int bits = dtype == DType::kFloat16 ? 10 : 7;
   return prepare_fill<float>(c, 1, kUniformCycles, [bits](Philox philox, float* out) {
     for (const uint32_t word : philox.next_block()) *out++ = uniform_float(word, bits);
@@ -113,17 +75,8 @@ Step prepare_normal(PrepareContext& c) {
   if (!is_truncated && c.output_dtype(0) == DType::kFloat32)
     return prepare_floats(c, simd::random_routines().normal, 4);
   return dispatch<float, double>(widened(c.output_dtype(0)), [&]<class T>() {
-    const T limit = is_truncated ? 2 : std::numeric_limits<T>::infinity();
-    // Rejected draws use up words, so a truncated group has room for many.
-    const uint64_t blocks_per_group = is_truncated ? kGroupSize<T> * kBlocksPerElement / 4 : 1;
-    return prepare_fill<T>(c, blocks_per_group, kNormalCycles, [limit](Philox philox, T* out) {
-      RandomWords words(philox);
-      for (int count = 0; count < kGroupSize<T>;) {
-        for (const T value : normal_pair<T>(words)) {
-          if (count < kGroupSize<T> && std::abs(value) < limit) out[count++] = value;
-        }
-      }
-    });
+    return prepare_fill<T>(c, is_truncated ? kBlocksPerTruncatedGroup<T> : 1, kNormalCycles,
+                           [=](Philox philox, T* out) { draw_normals(philox, is_truncated, out); });
   });
 }
 
@@ -131,7 +84,7 @@ Step prepare_uniform_int(PrepareContext& c) {
   if (c.output_shape(0).size() == 0) return {};
   c.set_cost({kUniformCycles * static_cast<double>(c.output_shape(0).size())});
   return dispatch<int32_t, int64_t>(c.output_dtype(0), [&]<class T>() -> Step {
-    return [stream = Stream(c)](const StepContext& s) {
+    return [stream = RandomStream(c)](const StepContext& s) {
       using Unsigned = std::make_unsigned_t<T>;
       const T low = *s.input<T>(s.num_inputs() - 2);
       const T high = *s.input<T>(s.num_inputs() - 1);
@@ -155,7 +108,7 @@ Step prepare_shuffle(PrepareContext& c) {
   const int64_t rows = shape[0];
   const int64_t columns = shape.size() / rows;
   c.request_scratch(rows * sizeof(int64_t));
-  return [=, dtype = c.input_dtype(0), stream = Stream(c)](const StepContext& s) {
+  return [=, dtype = c.input_dtype(0), stream = RandomStream(c)](const StepContext& s) {
     auto* order = s.scratch<int64_t>();
     std::iota(order, order + rows, int64_t{0});
     RandomWords words(stream.reserve(s, (rows + 2) / 4));
@@ -191,7 +144,7 @@ Step prepare_multinomial(PrepareContext& c) {
   const Cost cost = Cost::per_item(static_cast<double>(25 * classes + 50 * samples));
   c.set_cost({cost.cycles * static_cast<double>(rows)});
   return dispatch<int32_t, int64_t>(c.output_dtype(0), [&]<class Index>() -> Step {
-    return [=, stream = Stream(c)](const StepContext& s) {
+    return [=, stream = RandomStream(c)](const StepContext& s) {
       const Philox start = stream.reserve(s, reserved);
       s.parallel_for(rows, cost, [&](int64_t begin, int64_t end) {
         const std::span totals(reinterpret_cast<double*>(thread_scratch(classes * sizeof(double))), classes);
@@ -219,19 +172,20 @@ Step prepare_parameterized(PrepareContext& c, T (*draw)(Philox, T)) {
   const int64_t parameters = c.input_shape(1).size();
   constexpr Cost kCost = Cost::per_item(300);
   c.set_cost({kCost.cycles * static_cast<double>(size)});
-  return [=, from = c.input_dtype(1), to = c.output_dtype(0), stream = Stream(c)](const StepContext& s) {
-    const Philox start = stream.reserve(s, size * kBlocksPerElement);
-    s.parallel_for(size, kCost, [&](int64_t begin, int64_t end) {
-      for (int64_t i = begin; i < end; ++i) {
-        const int64_t which = i % parameters;
-        const int64_t turn = which * (size / parameters) + i / parameters;
-        T parameter;
-        convert(from, s.input(1) + which * size_of(from), dtype_of<T>(), &parameter, 1);
-        const T value = draw(start.skipped(turn * kBlocksPerElement), parameter);
-        convert(dtype_of<T>(), &value, to, s.output(0) + i * size_of(to), 1);
-      }
-    });
-  };
+  return
+      [=, from = c.input_dtype(1), to = c.output_dtype(0), stream = RandomStream(c)](const StepContext& s) {
+        const Philox start = stream.reserve(s, size * kBlocksPerElement);
+        s.parallel_for(size, kCost, [&](int64_t begin, int64_t end) {
+          for (int64_t i = begin; i < end; ++i) {
+            const int64_t which = i % parameters;
+            const int64_t turn = which * (size / parameters) + i / parameters;
+            T parameter;
+            convert(from, s.input(1) + which * size_of(from), dtype_of<T>(), &parameter, 1);
+            const T value = draw(start.skipped(turn * kBlocksPerElement), parameter);
+            convert(dtype_of<T>(), &value, to, s.output(0) + i * size_of(to), 1);
+          }
+        });
+      };
 }
 
 Step prepare_gamma(PrepareContext& c) { return prepare_parameterized(c, draw_gamma); }

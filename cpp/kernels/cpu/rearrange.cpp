@@ -97,13 +97,8 @@ Step prepare_tile(PrepareContext& c) {
 }
 
 Step prepare_broadcast_to(PrepareContext& c) {
-  const Shape& input = c.input_shape(0);
-  BoxLayout from = row_major(input);
-  for (int axis = 0; axis < input.rank(); ++axis) {
-    if (input[axis] == 1) from.strides[axis] = 0;
-  }
-  for (int axis = input.rank(); axis < c.output_shape(0).rank(); ++axis) from.strides.insert(0, 0);
-  return prepare_copy(c, c.output_shape(0).dims(), from);
+  const Shape& shape = c.output_shape(0);
+  return prepare_copy(c, shape.dims(), {broadcast_strides(c.input_shape(0), shape.rank())});
 }
 
 Step prepare_pad(PrepareContext& c) {

@@ -6,6 +6,7 @@
 
 #include "device/kernel.h"
 #include "kernels/functors.h"
+#include "kernels/geometry.h"
 #include "simd/vector_routines.h"
 
 namespace tensorrill {
@@ -88,18 +89,6 @@ struct MergedAxes {
   Shape shape;
   SmallVector<int, 4> reduced;  // Each is longer than 1.
 };
-
-SmallVector<bool, 8> reduced_axes(const PrepareContext& c) {
-  const int rank = c.input_shape(0).rank();
-  SmallVector<bool, 8> is_reduced(rank);
-  if (c.op().name == "BiasAddGrad") {
-    std::ranges::fill(is_reduced, true);
-    is_reduced[c.attr<std::string>("data_format") == "NCHW" ? 1 : rank - 1] = false;
-  } else {
-    for (const int64_t axis : c.input_value(1).ints()) is_reduced[normalize_axis(axis, rank)] = true;
-  }
-  return is_reduced;
-}
 
 MergedAxes merge_axes(const PrepareContext& c) {
   const Shape& input = c.input_shape(0);

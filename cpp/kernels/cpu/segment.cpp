@@ -144,11 +144,7 @@ Step prepare_unsorted(PrepareContext& c) {
   const RowCombiner<kHow> combine(c.output_dtype(0), shape.size(1, shape.rank()));
   request_index_scratch(c, 1);
   return [combine, count = shape[0], neutral = neutral_element(c, kHow)](const StepContext& s) {
-    const std::span<int64_t> ids = read_indices(s, 1);
-    for (int64_t i = 0; i < std::ssize(ids); ++i) {
-      if (ids[i] >= count)
-        fail(Code::kInvalidArgument, "segment_ids[{}] = {} is out of range [0, {})", i, ids[i], count);
-    }
+    const std::span<int64_t> ids = read_segment_ids(s, count);
     fold_by_id(s, ids, neutral, [&](int64_t i) { combine(s.input(0), i, s.output(0), ids[i]); });
   };
 }

@@ -48,10 +48,13 @@ Step prepare_strided_slice_grad(PrepareContext& c) {
   }
   Step clear = prepare_copy(c, {whole.size()}, {.strides = {0}}, Moves::kZero);
   if (part.size() == 0) return clear;
-  const StridedCopy box(c.output_dtype(0), slice.counts, row_major(part), layout_of(slice, whole));
-  return [clear = std::move(clear), box](const StepContext& s) {
+  Moves moves(c);
+  moves.copy(slice.counts, kPart, row_major(part), 0, layout_of(slice, whole));
+  Step copy = moves.finish();
+  if (part.size() == whole.size()) return copy;
+  return [clear = std::move(clear), copy = std::move(copy)](const StepContext& s) {
     clear(s);
-    box.copy(s.input(kPart), s.output(0));
+    copy(s);
   };
 }
 

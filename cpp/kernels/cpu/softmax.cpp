@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "device/kernel.h"
+#include "kernels/cpu/indices.h"
 #include "simd/loss_routines.h"
 #include "simd/vector_routines.h"
 
@@ -116,25 +117,19 @@ Step prepare_dense_loss(PrepareContext& c) {
 template <class T>
 Step prepare_sparse_loss(PrepareContext& c) {
   const int64_t length = c.output_shape(1).back();
-  const bool long_labels = c.input_dtype(1) == DType::kInt64;
-  c.request_scratch(c.input_shape(1).size() * sizeof(int64_t));
-  return over_rows<T>(c, c.output_shape(1), [=](const StepContext& s, int64_t begin, int64_t end) {
-    auto* classes = s.scratch<int64_t>();
-    for (int64_t row = begin; row < end; ++row) {
-      classes[row] = long_labels ? s.input<int64_t>(1)[row] : s.input<int32_t>(1)[row];
-      if (classes[row] < 0 || classes[row] >= length) {
-        fail(Code::kInvalidArgument,
-             "Received a label value of {} which is outside the valid range of [0, {}). It is labels[{}].",
-             classes[row], length, row);
-      }
-    }
+  request_index_scratch(c, 1);
+  Step losses = over_rows<T>(c, c.output_shape(1), [=](const StepContext& s, int64_t begin, int64_t end) {
     cross_entropy(simd::CrossEntropy<T>{.rows = end - begin,
                                         .length = length,
                                         .logits = s.input<T>(0) + begin * length,
-                                        .classes = classes + begin,
+                                        .classes = s.scratch<int64_t>() + begin,
                                         .losses = s.output<T>(0) + begin,
                                         .backprop = s.output<T>(1) + begin * length});
   });
+  return [length, losses = std::move(losses)](const StepContext& s) {
+    read_labels(s, length);
+    losses(s);
+  };
 }
 
 template <bool kSparse>

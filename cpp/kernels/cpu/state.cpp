@@ -4,6 +4,7 @@
 
 #include "device/kernel.h"
 #include "device/variable.h"
+#include "kernels/cpu/indices.h"
 
 namespace tensorrill {
 namespace {
@@ -98,71 +99,32 @@ template <Update kUpdate>
 Step prepare_update(PrepareContext& c) {
   return [apply = Updater::of<kUpdate>(c.input_dtype(1))](const StepContext& s) {
     const Tensor& operand = s.input_tensor(1);
-    variable_of(s).update(operand.dtype(), [&](Tensor& value) {
-      if (value.shape() != operand.shape()) {
-        fail(Code::kInvalidArgument, "Cannot update variable with shape {} using a Tensor with shape {}",
-             value.shape(), operand.shape());
-      }
+    variable_of(s).update_by(operand, [&](Tensor& value) {
       s.parallel_for(value.size(), Cost::per_item(0.5),
                      [&](int64_t begin, int64_t end) { apply(value, begin, operand, begin, end - begin); });
     });
   };
 }
 
-int64_t index_at(const Tensor& indices, int64_t i) {
-  return indices.dtype() == DType::kInt32 ? indices.data<int32_t>()[i] : indices.data<int64_t>()[i];
-}
-
-// Updates the slices of `value` that the rows of `depth` indices name. Everything is checked first, so a
-// bad index leaves the variable as it was.
-void scatter(const Updater& apply, Tensor& value, const Tensor& indices, const Shape& rows, int64_t depth,
-             const Tensor& updates) {
-  const Shape& shape = value.shape();
-  if (depth < 1 || depth > shape.rank()) {
-    fail(Code::kInvalidArgument, "Cannot index {} dimensions of a variable with shape {}", depth, shape);
-  }
-  const Shape slice = shape.slice(static_cast<int>(depth));
-  const bool is_scalar = updates.shape().rank() == 0;
-  if (!is_scalar && updates.shape() != concatenate(rows, slice)) {
-    fail(Code::kInvalidArgument,
-         "Must have updates.shape = {} or updates.shape = [], got updates.shape {}, indices.shape {}, "
-         "params.shape {}",
-         concatenate(rows, slice), updates.shape(), indices.shape(), shape);
-  }
-  for (int64_t i = 0; i < indices.size(); ++i) {
-    const int64_t limit = shape[static_cast<int>(i % depth)];
-    if (const int64_t index = index_at(indices, i); index < 0 || index >= limit) {
-      fail(Code::kInvalidArgument, "indices[{}] = {} is not in [0, {})", i / depth, index, limit);
-    }
-  }
-  const int64_t width = slice.size();
-  for (int64_t row = 0; row < rows.size(); ++row) {
-    int64_t start = 0;
-    for (int axis = 0; axis < depth; ++axis)
-      start = start * shape[axis] + index_at(indices, row * depth + axis);
-    if (is_scalar) {
-      for (int64_t i = 0; i < width; ++i) apply(value, start * width + i, updates, 0, 1);
-    } else {
-      apply(value, start * width, updates, row * width, width);
-    }
-  }
-}
-
+// Everything is checked first, so a bad index leaves the variable as it was.
 template <Update kUpdate>
 Step prepare_scatter(PrepareContext& c) {
-  Shape rows = c.input_shape(1);
-  int64_t depth = 1;
-  if (c.op().name.starts_with("ResourceScatterNd") && rows.rank() > 0) {
-    depth = rows.back();
-    rows.dims().pop_back();
-  }
-  return [apply = Updater::of<kUpdate>(c.input_dtype(2)), rows, depth](const StepContext& s) {
+  request_index_scratch(c, 1);
+  return [apply = Updater::of<kUpdate>(c.input_dtype(2)), indices = ScatterIndices(c)](const StepContext& s) {
     const Tensor& updates = s.input_tensor(2);
     if (kUpdate == Update::kDiv && is_integer(updates.dtype()) && std::ranges::count(updates.ints(), 0) > 0) {
       fail(Code::kInvalidArgument, "Integer division by zero");
     }
     variable_of(s).update(updates.dtype(), [&](Tensor& value) {
-      scatter(apply, value, s.input_tensor(1), rows, depth, updates);
+      const std::span<int64_t> slices = indices.read(s, value.shape());
+      const int64_t width = value.shape().size(static_cast<int>(indices.depth), value.shape().rank());
+      for (int64_t row = 0; row < std::ssize(slices); ++row) {
+        if (updates.shape().rank() == 0) {
+          for (int64_t i = 0; i < width; ++i) apply(value, slices[row] * width + i, updates, 0, 1);
+        } else {
+          apply(value, slices[row] * width, updates, row * width, width);
+        }
+      }
     });
   };
 }

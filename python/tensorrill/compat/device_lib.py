@@ -11,12 +11,15 @@ from tensorrill.framework.messages import message_class
 def list_local_devices(session_config: Any = None) -> list[Any]:
     """A DeviceAttributes message for each device that a session would have."""
     with namespace("").Session(graph=Graph(), config=session_config) as session:
-        specs = [DeviceSpec.from_string(device.name) for device in session.list_devices()]
+        devices = session.list_devices()
     return [
         message_class("DeviceAttributes")(
-            name=spec.replace(job=None, replica=None, task=None).to_string(), device_type=spec.device_type
+            name=DeviceSpec.from_string(device.name).replace(job=None, replica=None, task=None).to_string(),
+            device_type=device.device_type,
+            memory_limit=device.memory_limit_bytes,
+            physical_device_desc=device.physical_device_desc,
         )
-        for spec in specs
+        for device in devices
     ]
 
 
@@ -29,9 +32,12 @@ def gpu_device_name() -> str:
 @export("test.is_built_with_cuda")
 def is_built_with_cuda() -> bool:
     """Programs ask this to choose a data layout, so it is true only if a GPU can be used."""
-    return bool(gpu_device_name())
+    return is_gpu_available()
 
 
 @export("test.is_gpu_available")
 def is_gpu_available(cuda_only: bool = False, min_cuda_compute_capability: Any = None) -> bool:
-    return bool(gpu_device_name())
+    """Whether there is a GPU whose compute capability is at least the given `(major, minor)`."""
+    descriptions = [each.physical_device_desc for each in list_local_devices() if each.device_type == "GPU"]
+    capabilities = [tuple(map(int, text.rpartition(" ")[2].split("."))) for text in descriptions]
+    return any(capability >= tuple(min_cuda_compute_capability or ()) for capability in capabilities)

@@ -19,15 +19,13 @@ from tensorrill.framework.fetches import (
 from tensorrill.framework.graph import Graph, get_default_graph
 from tensorrill.framework.tensor import Tensor
 
-# TensorFlow reports this for every CPU device. It limits nothing.
-_NOMINAL_CPU_BYTES = 256 << 20
-
 
 class _DeviceAttributes(NamedTuple):
     name: str
     device_type: str
     memory_limit_bytes: int
     incarnation: int
+    physical_device_desc: str
 
 
 def _core_config(config: Any) -> _core.ConfigProto:
@@ -58,7 +56,11 @@ class Session(_core.Session):
             raise errors.UnimplementedError(
                 None, None, f"tensorrill runs sessions in this process only, so not with target={target!r}"
             )
-        super().__init__(graph, _core_config(config))
+        core_config = _core_config(config)
+        try:
+            super().__init__(graph, core_config)
+        except ValueError as error:
+            raise errors.InvalidArgumentError(None, None, str(error)) from None
         self._graph = graph
         self._config = config
         self._closed = False
@@ -80,7 +82,8 @@ class Session(_core.Session):
         return b""
 
     def list_devices(self) -> list[_DeviceAttributes]:
-        return [_DeviceAttributes(name, kind, _NOMINAL_CPU_BYTES, 0) for name, kind in self._devices()]
+        """If there is no GPU, each CPU's `physical_device_desc` says why."""
+        return [_DeviceAttributes(*fields) for fields in self._devices()]
 
     def as_default(self) -> AsDefault["Session"]:
         """Makes this the session of `eval` and `run` in a `with` block, which does not close it."""

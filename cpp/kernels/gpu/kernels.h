@@ -1,0 +1,9 @@
+#pragma once
+
+#include "device/kernel.h"
+
+namespace tensorrill {
+
+const KernelTable& gpu_kernels();
+
+}  // namespace tensorrill

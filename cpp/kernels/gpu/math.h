@@ -1,0 +1,10 @@
+#pragma once
+
+#include "device/kernel.h"
+
+namespace tensorrill {
+
+// The step that applies the node's epilogue to its output, in place.
+Step prepare_epilogue(PrepareContext& c);
+
+}  // namespace tensorrill

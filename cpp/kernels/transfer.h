@@ -1,0 +1,10 @@
+#pragma once
+
+#include "device/kernel.h"
+
+namespace tensorrill {
+
+// `_Send` and `_Recv`, for every kind of device. What passes between the two is in the host's memory.
+void add_transfer_kernels(KernelTable& table);
+
+}  // namespace tensorrill
