@@ -1,4 +1,5 @@
 import importlib
+import os
 
 import pytest
 
@@ -7,9 +8,16 @@ from oracle import Oracle, Recording
 
 def pytest_addoption(parser):
     parser.addoption("--record", action="store_true", help="record TensorFlow 1.15's answers; see oracle.py")
+    parser.addoption("--gpu", action="store_true", help="let sessions use GPUs, and include tests/gpu")
+
+
+def pytest_ignore_collect(collection_path, config):
+    return True if collection_path.name == "gpu" and not config.getoption("--gpu") else None
 
 
 def pytest_configure(config):
+    if not config.getoption("--gpu"):
+        os.environ["CUDA_VISIBLE_DEVICES"] = ""
     if not config.getoption("--record"):
         from hypothesis import settings
 

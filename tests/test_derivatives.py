@@ -1,8 +1,5 @@
 """Walks the op table, and compares each op's derivatives with central differences."""
 
-import importlib
-import pkgutil
-
 import numpy as np
 import pytest
 
@@ -10,9 +7,6 @@ import derivatives
 from oracle import flatten
 from tensorrill import _core
 from tensorrill.framework import gradient_registry
-
-for module in pkgutil.iter_modules(derivatives.__path__):
-    importlib.import_module(f"derivatives.{module.name}")
 
 # These pass gradients to variables, which cannot be nudged by a feed. test_gradients.py checks them.
 ON_VARIABLES = {"ReadVariableOp", "ResourceGather", "RefIdentity", "RefSwitch", "RefMerge"}
@@ -23,7 +17,7 @@ RANDOM = {"RandomGamma"}
 
 
 def test_every_op_has_a_checked_gradient_or_a_mark():
-    checked = {op for case in derivatives.CASES for op in case.ops} | ON_VARIABLES | REFUSING | RANDOM
+    checked = {op for case in derivatives.all_cases() for op in case.ops} | ON_VARIABLES | REFUSING | RANDOM
     table = {op for op in _core.op_types() if not op.startswith("_")}
     differentiable = {op for op, rule in gradient_registry.rules.items() if rule.function}
     assert sorted(table - gradient_registry.rules.keys() - gradient_registry.undefined) == []
@@ -69,7 +63,7 @@ def check_one_order(tf, session, ys, feed, case, random):
 
 
 @pytest.mark.parametrize("static", [True, False], ids=["static", "dynamic"])
-@pytest.mark.parametrize("case", derivatives.CASES, ids=lambda case: "+".join(case.ops))
+@pytest.mark.parametrize("case", derivatives.all_cases(), ids=lambda case: "+".join(case.ops))
 def test_derivatives_match_numeric_ones(tf, session, case, static):
     """With `dynamic`, the graph knows the ranks of the differentiated inputs but none of their sizes."""
     random = np.random.RandomState(0)

@@ -1,5 +1,7 @@
 """The cases of test_derivatives.py. Each module here declares those of one family of ops."""
 
+import importlib
+import pkgutil
 from typing import NamedTuple
 
 
@@ -23,3 +25,9 @@ def case(ops, build, *inputs, step=1e-5, tolerance=1e-6, order=2):
     orders also checks the ops that the first derivative emits, so a case may name those too.
     """
     CASES.append(Case(ops.split(), build, inputs, step, tolerance, order))
+
+
+def all_cases():
+    for module in pkgutil.iter_modules(__path__):
+        importlib.import_module(f"{__name__}.{module.name}")
+    return CASES
