@@ -18,6 +18,8 @@ from typing import Any
 
 import numpy as np
 
+from timing import duration
+
 FOLDER = Path(__file__).parent
 SUBJECT = "tensorrill"
 TOLERANCE = 1e-3
@@ -62,11 +64,6 @@ class Runtime:
             self.log.seek(0)
             sys.exit(f"{self.label} failed:\n{self.log.read()[-2000:]}")
         return json.loads(line)
-
-
-def duration(seconds: float) -> str:
-    scale, unit = (1, "s") if seconds >= 0.9995 else (1e3, "ms") if seconds >= 0.9995e-3 else (1e6, "µs")
-    return f"{seconds * scale:.3g} {unit}"
 
 
 def table_row(name: str, runtimes: list[Runtime], rounds: int) -> list[str]:

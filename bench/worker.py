@@ -5,15 +5,12 @@ from __future__ import annotations
 import functools
 import json
 import sys
-import time
 
 import numpy as np
 import tensorflow.compat.v1 as tf
 
 import workloads
-
-SAMPLE_SECONDS = 0.2
-BATCH_SECONDS = 0.002
+from timing import fastest_seconds
 
 
 @functools.lru_cache(maxsize=1)
@@ -21,20 +18,6 @@ def build(name: str) -> workloads.Call:
     workloads.random.seed(0)
     with tf.Graph().as_default():
         return workloads.WORKLOADS[name]()
-
-
-def fastest_seconds(call: workloads.Call) -> float:
-    """The least time per call, over batches long enough for the clock."""
-    best, calls = float("inf"), 1
-    end = time.perf_counter() + SAMPLE_SECONDS
-    while time.perf_counter() < end:
-        start = time.perf_counter()
-        for _ in range(calls):
-            call()
-        elapsed = time.perf_counter() - start
-        best = min(best, elapsed / calls)
-        calls *= 2 if elapsed < BATCH_SECONDS else 1
-    return best
 
 
 def main() -> None:
