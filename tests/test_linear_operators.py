@@ -16,6 +16,16 @@ KINDS = {
         la.LinearOperatorLowerTriangular(a[0]), True
     ),
     "factor": lambda la, a: KINDS["positive"](la, a).cholesky(),
+    "blocks": lambda la, a: la.LinearOperatorBlockDiag(
+        [la.LinearOperatorFullMatrix(a[:, :1, :1]), la.LinearOperatorDiag(a[0, 1, 1:])]
+    ),
+    "update": lambda la, a: la.LinearOperatorLowRankUpdate(
+        KINDS["diag"](la, a), a[0, :, :1], a[:, 1, 1:], a[1, :, 1:]
+    ),
+    "plain_update": lambda la, a: la.LinearOperatorLowRankUpdate(KINDS["positive"](la, a), a[0]),
+    "reflection": lambda la, a: la.LinearOperatorHouseholder(a[:, 0]),
+    "toeplitz": lambda la, a: la.LinearOperatorToeplitz(a[:, 0], a[:, 1]),
+    "circulant": lambda la, a: la.LinearOperatorCirculant(a[:, 0], a.dtype),
 }
 
 
@@ -30,6 +40,45 @@ def test_methods(oracle, kind):
         ]
 
     oracle.check(build, [(2, 2, 2), (1, 2)], names=False, rtol=1e-3)
+
+
+LARGER_KINDS = {
+    "kronecker": lambda la, a: la.LinearOperatorKronecker(
+        [la.LinearOperatorFullMatrix(a[:, :2, :2]), la.LinearOperatorFullMatrix(a[0])]
+    ),
+    "blocks": lambda la, a: la.LinearOperatorBlockDiag(
+        [
+            la.LinearOperatorFullMatrix(a[0, :2, :2]),
+            la.LinearOperatorDiag(a[:, 0, :1]),
+            KINDS["full"](la, a[1]),
+        ]
+    ),
+    "update": lambda la, a: la.LinearOperatorLowRankUpdate(
+        la.LinearOperatorDiag(a[:, 0, :1] * np.arange(1, 7)), np.eye(6, 2, -1, np.complex64) * 2j
+    ),
+    "circulant_2d": lambda la, a: la.LinearOperatorCirculant2D(a[:, :2]),
+    "circulant_3d": lambda la, a: la.LinearOperatorCirculant3D(a[:, :, None, :2]),
+}
+
+
+@pytest.mark.parametrize("kind", LARGER_KINDS)
+def test_complex_operators_of_several_parts(oracle, kind):
+    def build(tf, a, b, x):
+        op, x = LARGER_KINDS[kind](tf.linalg, tf.complex(a, b)), tf.complex(x, x * x)
+        products = [method(x, adjoint, True) for method in (op.matmul, op.solve) for adjoint in (False, True)]
+        return [op.to_dense(), op.trace(), op.determinant(), op.log_abs_determinant(), products]
+
+    oracle.check(build, [(2, 3, 3), (2, 3, 3), (2, 2, 6)], names=False, rtol=2e-3, atol=1e-4)
+
+
+def test_operators_that_are_not_square(oracle):
+    def build(tf, a, x):
+        parts = [tf.linalg.LinearOperatorFullMatrix(part) for part in (a, a[:1])]
+        zeros = tf.linalg.LinearOperatorZeros(2, 9, [2], is_self_adjoint=False, is_square=False)
+        ops = [tf.linalg.LinearOperatorKronecker(parts), zeros]
+        return [[op.to_dense(), op.matmul(x), op.matmul(op.matmul(x), adjoint=True)] for op in ops]
+
+    oracle.check(build, [(2, 3), (9, 2)], names=False, rtol=1e-4)
 
 
 @pytest.mark.parametrize("check", ["non_singular", "positive_definite", "self_adjoint"])

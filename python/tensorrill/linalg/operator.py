@@ -182,7 +182,7 @@ class LinearOperator(abc.ABC):
     def matmul(self, x: Any, adjoint: bool = False, adjoint_arg: bool = False, name: str = "matmul") -> Any:
         """The product with matrices is a tensor, and that with another operator an operator."""
         if isinstance(x, LinearOperator):
-            return _derived().LinearOperatorComposition(
+            return _derived("combinations").LinearOperatorComposition(
                 [self.H if adjoint else self, x.H if adjoint_arg else x]
             )
         with self._name_scope(name):
@@ -264,25 +264,25 @@ class LinearOperator(abc.ABC):
             epsilon = float(np.finfo(s.dtype.as_numpy_dtype).eps)
             rounding = cast(greatest(size_of(s, -1), 100), s.dtype) * epsilon
             holds = reduce_min(s, -1) > rounding * reduce_max(s, -1)
-            return _assert_all(holds, "Singular matrix up to precision epsilon.")
+            return assert_all(holds, "Singular matrix up to precision epsilon.")
 
     def assert_positive_definite(self, name: str = "assert_positive_definite") -> Operation:
         with self._name_scope(name):
             dense = self._to_dense()
             pivots = math_ops.real(matrix_diag_part(cholesky((dense + adjoint_of(dense)) / 2)))
-            return _assert_all(pivots > 0, "Matrix was not positive definite.")
+            return assert_all(pivots > 0, "Matrix was not positive definite.")
 
     def assert_self_adjoint(self, name: str = "assert_self_adjoint") -> Operation:
         with self._name_scope(name):
             dense = self._to_dense()
             holds = math_ops.equal(dense, adjoint_of(dense))
-            return _assert_all(holds, "Matrix was not equal to its adjoint.")
+            return assert_all(holds, "Matrix was not equal to its adjoint.")
 
 
-def _assert_all(conditions: Tensor, message: str) -> Operation:
+def assert_all(conditions: Tensor, message: str) -> Operation:
     return apply_op("Assert", reduce_all(conditions), [message])
 
 
-def _derived() -> Any:
+def _derived(module: str = "kinds") -> Any:
     """The subclasses, which cannot be imported before their base exists."""
-    return import_module("tensorrill.linalg.operator_kinds")
+    return import_module(f"tensorrill.linalg.operator_{module}")

@@ -1,8 +1,5 @@
-"""The kinds of linear operator."""
+"""The basic kinds of linear operator."""
 
-import functools
-import itertools
-from collections.abc import Iterable
 from typing import Any
 
 from tensorrill.framework import dtypes
@@ -13,29 +10,29 @@ from tensorrill.linalg._matrices import adjoint_of, as_columns, broadcast_batche
 from tensorrill.linalg.operator import LinearOperator
 from tensorrill.linalg.solvers import triangular_solve
 from tensorrill.ops import math_ops
-from tensorrill.ops.array_ops import broadcast_dynamic_shape, broadcast_static_shape, concat, ones, shape
+from tensorrill.ops.array_ops import concat, ones, shape
 from tensorrill.ops.cast_ops import cast
 from tensorrill.ops.diagonal_ops import matrix_diag
 from tensorrill.ops.matmul_ops import matmul
 from tensorrill.ops.reduction_ops import reduce_prod, reduce_sum
 
-_Hint = bool | None
+Hint = bool | None
 
 
-def _tensor_of_rank(value: TensorLike, minimum: int, name: str) -> Tensor:
+def tensor_of_rank(value: TensorLike, minimum: int, name: str) -> Tensor:
     tensor = convert_to_tensor(value, name=name)
     if tensor.shape.rank is not None and tensor.shape.rank < minimum:
         raise ValueError(f"Argument {name} must have at least {minimum} dimensions.  Found: {tensor}")
     return tensor
 
 
-def _always(hint: _Hint, what: str) -> bool:
+def always(hint: Hint, what: str) -> bool:
     if hint is False:
         raise ValueError(f"This kind of operator is always {what}.")
     return True
 
 
-def _inherited_hints(operator: LinearOperator, *given: _Hint) -> list[_Hint]:
+def _inherited_hints(operator: LinearOperator, *given: Hint) -> list[Hint]:
     pairs = list(zip(given, operator._hints(), strict=True))
     if any({ours, theirs} == {True, False} for ours, theirs in pairs):
         raise ValueError("The hints contradict those of the operator.")
@@ -48,13 +45,13 @@ class LinearOperatorFullMatrix(LinearOperator):
     def __init__(
         self,
         matrix: TensorLike,
-        is_non_singular: _Hint = None,
-        is_self_adjoint: _Hint = None,
-        is_positive_definite: _Hint = None,
-        is_square: _Hint = None,
+        is_non_singular: Hint = None,
+        is_self_adjoint: Hint = None,
+        is_positive_definite: Hint = None,
+        is_square: Hint = None,
         name: str = "LinearOperatorFullMatrix",
     ) -> None:
-        self._matrix = _tensor_of_rank(matrix, 2, "matrix")
+        self._matrix = tensor_of_rank(matrix, 2, "matrix")
         dtype = self._matrix.dtype
         if not (dtype.is_floating or dtype.is_complex):
             raise TypeError(f"Argument matrix must have a floating or complex dtype.  Found: {dtype}")
@@ -88,13 +85,13 @@ class LinearOperatorLowerTriangular(LinearOperatorFullMatrix, _Triangular):
     def __init__(
         self,
         tril: TensorLike,
-        is_non_singular: _Hint = None,
-        is_self_adjoint: _Hint = None,
-        is_positive_definite: _Hint = None,
-        is_square: _Hint = None,
+        is_non_singular: Hint = None,
+        is_self_adjoint: Hint = None,
+        is_positive_definite: Hint = None,
+        is_square: Hint = None,
         name: str = "LinearOperatorLowerTriangular",
     ) -> None:
-        hints = is_non_singular, is_self_adjoint, is_positive_definite, _always(is_square, "square")
+        hints = is_non_singular, is_self_adjoint, is_positive_definite, always(is_square, "square")
         super().__init__(tril, *hints, name)
 
     def _to_dense(self) -> Tensor:
@@ -111,16 +108,16 @@ class LinearOperatorDiag(_Triangular):
     def __init__(
         self,
         diag: TensorLike,
-        is_non_singular: _Hint = None,
-        is_self_adjoint: _Hint = None,
-        is_positive_definite: _Hint = None,
-        is_square: _Hint = None,
+        is_non_singular: Hint = None,
+        is_self_adjoint: Hint = None,
+        is_positive_definite: Hint = None,
+        is_square: Hint = None,
         name: str = "LinearOperatorDiag",
     ) -> None:
-        self.diag = _tensor_of_rank(diag, 1, "diag")
+        self.diag = tensor_of_rank(diag, 1, "diag")
         if not self.diag.dtype.is_complex:
-            is_self_adjoint = _always(is_self_adjoint, "self-adjoint if it is real")
-        hints = is_non_singular, is_self_adjoint, is_positive_definite, _always(is_square, "square")
+            is_self_adjoint = always(is_self_adjoint, "self-adjoint if it is real")
+        hints = is_non_singular, is_self_adjoint, is_positive_definite, always(is_square, "square")
         super().__init__(self.diag.dtype, [self.diag], *hints, name)
 
     def _shape(self) -> TensorShape:
@@ -152,10 +149,10 @@ class LinearOperatorScaledIdentity(LinearOperatorDiag):
         self,
         num_rows: TensorLike,
         multiplier: TensorLike,
-        is_non_singular: _Hint = None,
-        is_self_adjoint: _Hint = None,
-        is_positive_definite: _Hint = None,
-        is_square: _Hint = True,
+        is_non_singular: Hint = None,
+        is_self_adjoint: Hint = None,
+        is_positive_definite: Hint = None,
+        is_square: Hint = True,
         assert_proper_shapes: bool = False,
         name: str = "LinearOperatorScaledIdentity",
     ) -> None:
@@ -172,19 +169,19 @@ class LinearOperatorIdentity(LinearOperatorScaledIdentity):
         num_rows: TensorLike,
         batch_shape: TensorLike = None,
         dtype: Any = None,
-        is_non_singular: _Hint = True,
-        is_self_adjoint: _Hint = True,
-        is_positive_definite: _Hint = True,
-        is_square: _Hint = True,
+        is_non_singular: Hint = True,
+        is_self_adjoint: Hint = True,
+        is_positive_definite: Hint = True,
+        is_square: Hint = True,
         assert_proper_shapes: bool = False,
         name: str = "LinearOperatorIdentity",
     ) -> None:
         super().__init__(
             num_rows,
             ones([] if batch_shape is None else batch_shape, dtype or dtypes.float32),
-            _always(is_non_singular, "non-singular"),
-            _always(is_self_adjoint, "self-adjoint"),
-            _always(is_positive_definite, "positive-definite"),
+            always(is_non_singular, "non-singular"),
+            always(is_self_adjoint, "self-adjoint"),
+            always(is_positive_definite, "positive-definite"),
             is_square,
             name=name,
         )
@@ -196,10 +193,10 @@ class _Wrapper(LinearOperator):
     def __init__(
         self,
         operator: LinearOperator,
-        is_non_singular: _Hint = None,
-        is_self_adjoint: _Hint = None,
-        is_positive_definite: _Hint = None,
-        is_square: _Hint = None,
+        is_non_singular: Hint = None,
+        is_self_adjoint: Hint = None,
+        is_positive_definite: Hint = None,
+        is_square: Hint = None,
         name: str | None = None,
     ) -> None:
         self.operator = operator
@@ -244,44 +241,3 @@ class LinearOperatorInversion(_Wrapper):
 
     def _log_abs_determinant(self) -> Tensor:
         return -self.operator.log_abs_determinant()
-
-
-class LinearOperatorComposition(LinearOperator):
-    """The product of other operators."""
-
-    def __init__(
-        self,
-        operators: Iterable[LinearOperator],
-        is_non_singular: _Hint = None,
-        is_self_adjoint: _Hint = None,
-        is_positive_definite: _Hint = None,
-        is_square: _Hint = None,
-        name: str | None = None,
-    ) -> None:
-        self.operators = list(operators)
-        if not self.operators:
-            raise ValueError("Expected a non-empty list of operators.")
-        if len({each.dtype for each in self.operators}) > 1:
-            raise TypeError("Expected all operators to have the same dtype.")
-        for left, right in itertools.pairwise(self.operators):
-            left.domain_dimension.assert_is_compatible_with(right.range_dimension)
-        if all(each.is_non_singular for each in self.operators):
-            is_non_singular = _always(is_non_singular, "non-singular if its factors are")
-        parents = [parent for each in self.operators for parent in each.graph_parents]
-        hints = is_non_singular, is_self_adjoint, is_positive_definite, is_square
-        super().__init__(self.operators[0].dtype, parents, *hints, name)
-
-    def _shape(self) -> TensorShape:
-        batch = functools.reduce(broadcast_static_shape, (each.batch_shape for each in self.operators))
-        return batch.concatenate([self.operators[0].range_dimension, self.operators[-1].domain_dimension])
-
-    def _shape_tensor(self) -> Tensor:
-        shapes = [each.shape_tensor() for each in self.operators]
-        batch = functools.reduce(broadcast_dynamic_shape, (sizes[:-2] for sizes in shapes))
-        return concat([batch, [shapes[0][-2], shapes[-1][-1]]], 0)
-
-    def _matmul(self, x: Tensor, adjoint: bool = False, adjoint_arg: bool = False) -> Tensor:
-        x = adjoint_of(x) if adjoint_arg else x
-        for each in self.operators if adjoint else reversed(self.operators):
-            x = each.matmul(x, adjoint)
-        return x
