@@ -3,19 +3,18 @@
 import os
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
 from gpu import emulation
-from gpu.harness import OP_TESTS, run_script
+from gpu.harness import OP_TESTS, TESTS, run_script
 
-TESTS = Path(__file__).parent
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the CUDA library is for Linux")
 
 
 @pytest.fixture(scope="module")
-def emulated(request):
-    library = emulation.build(request.config.cache.mkdir("emulated_gpu"))
+def emulated(tmp_path_factory):
+    library = emulation.build(tmp_path_factory.mktemp("emulated_gpu"))
     return {"TENSORRILL_GPU_LIBRARY": str(library), "CUDA_VISIBLE_DEVICES": "0,1"}
 
 

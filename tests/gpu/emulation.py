@@ -2,7 +2,6 @@
 
 import contextlib
 import ctypes
-import hashlib
 import os
 import shlex
 import subprocess
@@ -20,16 +19,9 @@ FLAGS = [
 
 
 def build(folder):
-    """Returns the library, which is kept in `folder` until a source changes."""
     sources = [*sorted(CPP.glob("kernels/cuda/*.cu")), *sorted(EMULATOR.glob("*.cpp"))]
     sources += [CPP / "base" / name for name in ("dtype.cpp", "error.cpp", "shape.cpp")]
-    headers = [
-        path for root in (CPP, EMULATOR) for path in sorted(root.rglob("*")) if path.suffix in (".h", ".cuh")
-    ]
-    digest = hashlib.sha256(b"".join(path.read_bytes() for path in [Path(__file__), *sources, *headers]))
-    library = folder / f"{digest.hexdigest()[:16]}.so"
-    if library.exists():
-        return library
+    library = folder / "emulated_gpu.so"
 
     def compile_source(source):
         target = folder / f"{source.name}.o"
