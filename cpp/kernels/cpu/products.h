@@ -1,31 +1,12 @@
 #pragma once
 
 #include "device/kernel.h"
+#include "kernels/scratch_plan.h"
 #include "simd/gemm.h"
 #include "simd/streaming_gemm.h"
 
-// What matrix products and convolutions share: scratch memory, packed weights and the epilogue.
+// What matrix products and convolutions share: packed weights and the epilogue.
 namespace tensorrill {
-
-// Hands out aligned parts of a step's scratch memory.
-template <class T>
-class ScratchPlan {
- public:
-  explicit ScratchPlan(PrepareContext& c) : context_(c) {}
-
-  // Returns the part's offset from `StepContext::scratch<T>()`.
-  int64_t reserve(int64_t elements) {
-    constexpr int64_t kLine = 64 / sizeof(T);
-    const int64_t offset = size_;
-    size_ = add_dims(add_dims(size_, elements), kLine - 1) / kLine * kLine;
-    context_.request_scratch(multiply_dims(size_, sizeof(T)));
-    return offset;
-  }
-
- private:
-  PrepareContext& context_;
-  int64_t size_ = 0;
-};
 
 // Input 1, packed: once and for all if it is persistent, and otherwise into scratch memory on each run.
 template <class T>

@@ -91,12 +91,12 @@ std::array<Staging, 3> stagings(const gpu::Windows& own, const gpu::Convolve& co
 // An input in cuDNN's layout. A filter that does not change is copied once.
 class Operand {
  public:
-  Operand(const PrepareContext& c, ScratchLayout& scratch, int input, const Staging& staging)
+  Operand(const PrepareContext& c, ScratchPlan<>& scratch, int input, const Staging& staging)
       : gpu_(&gpu_of(c)), input_(input), size_(staging.staged_size) {
     if (!staging.is_needed()) return;
     copy_.emplace(c, staging.copy);
     if (staging.pads()) clear_.emplace(c, filling(staging.copy.dtype, size_, 0));
-    if (input != kFilter || !c.is_persistent(input)) offset_ = scratch.add(staging.bytes());
+    if (input != kFilter || !c.is_persistent(input)) offset_ = scratch.reserve(staging.bytes());
   }
 
   Tensor get(const StepContext& s) const {
@@ -129,8 +129,8 @@ Step prepare_cudnn(PrepareContext& c, const Convolution& conv, Computes computes
   for (WindowAxis& axis : convolve.windows.axes) axis = evenly_padded(axis);
   const Launcher launch(c, convolve);
 
-  ScratchLayout scratch(c);
-  const size_t workspace = scratch.add(launch.workspace_bytes());
+  ScratchPlan<> scratch(c);
+  const size_t workspace = scratch.reserve(launch.workspace_bytes());
   const std::array<Staging, 3> all = stagings(windows_of(conv, channels_first(c)), convolve);
   const SmallVector<int, 5> operands = operands_of(computes);
   const Operand first(c, scratch, operands[0], all[operands[0]]);
@@ -142,7 +142,7 @@ Step prepare_cudnn(PrepareContext& c, const Convolution& conv, Computes computes
   if (result.is_needed()) {
     const gpu::Copy& in = result.copy;
     copy_back.emplace(c, gpu::Copy{in.dtype, in.sizes, in.to_strides, in.from_strides, in.to_offset});
-    staged = scratch.add(result.bytes());
+    staged = scratch.reserve(result.bytes());
   }
   return [=](const StepContext& s) {
     void* out = copy_back ? s.scratch() + staged : s.output(0);

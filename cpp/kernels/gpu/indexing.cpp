@@ -13,7 +13,7 @@ using Kind = gpu::Scatter::Kind;
 Step prepare_gather(PrepareContext& c) {
   const Gathering g(c);
   const Launcher launch(c, gpu::Gather{c.input_dtype(0), g.entries, g.tables, g.limit, g.picks, g.width});
-  ScratchLayout scratch(c);
+  ScratchPlan<> scratch(c);
   return [=, indices = UploadedIndices(c, scratch, 1)](const StepContext& s) {
     const auto read = [&](const StepContext& host) {
       return read_indices_below(host, 1, g.limit, "indices");
@@ -27,7 +27,7 @@ Step prepare_gather_nd(PrepareContext& c) {
   const int64_t limit = params.size(0, static_cast<int>(c.input_shape(1).back()));
   const Launcher launch(
       c, gpu::Gather{c.input_dtype(0), 1, 1, limit, c.input_shape(1).outer_size(), params.size() / limit});
-  ScratchLayout scratch(c);
+  ScratchPlan<> scratch(c);
   return [=, indices = UploadedIndices(c, scratch, 1)](const StepContext& s) {
     const auto read = [&](const StepContext& host) { return read_coordinates(host, 1, params); };
     launch({s.input(0), indices.upload(s, read), s.output(0)});
@@ -39,7 +39,7 @@ Step prepare_one_hot(PrepareContext& c) {
   const int axis = normalize_axis(c.attr<int64_t>("axis"), shape.rank());
   const Launcher launch(c, gpu::OneHot{c.output_dtype(0), shape.size(0, axis), shape[axis],
                                        shape.size(axis + 1, shape.rank())});
-  ScratchLayout scratch(c);
+  ScratchPlan<> scratch(c);
   return [=, indices = UploadedIndices(c, scratch, 0)](const StepContext& s) {
     const auto read = [](const StepContext& host) { return read_indices(host, 0); };
     launch({indices.upload(s, read), s.input(2), s.input(3), s.output(0)});
@@ -59,7 +59,7 @@ Step prepare_unsorted(PrepareContext& c) {
   const Shape& shape = c.output_shape(0);
   const Launcher fill(c, filling(dtype, shape.size(), neutral_element(kKind, dtype)));
   const Launcher scatter(c, gpu::Scatter{kKind, dtype, c.input_shape(1).size(), shape.size() / shape[0]});
-  ScratchLayout scratch(c);
+  ScratchPlan<> scratch(c);
   return [=, ids = UploadedIndices(c, scratch, 1)](const StepContext& s) {
     const auto read = [&](const StepContext& host) { return read_segment_ids(host, shape[0]); };
     fill({s.output(0)});
@@ -76,7 +76,7 @@ Step prepare_scatter(PrepareContext& c) {
   const Launcher start(
       c, kBase < 0 ? filling(dtype, shape.size(), 0) : gpu::Copy{dtype, {shape.size()}, {1}, {1}});
   const Launcher scatter(c, gpu::Scatter{kKind, dtype, rows, c.input_shape(kUpdates).size() / rows});
-  ScratchLayout scratch(c);
+  ScratchPlan<> scratch(c);
   return [=, indices = UploadedIndices(c, scratch, kIndices)](const StepContext& s) {
     const auto read = [&](const StepContext& host) { return read_coordinates(host, kIndices, shape); };
     kBase < 0 ? start({s.output(0)}) : start({s.input(kBase), s.output(0)});

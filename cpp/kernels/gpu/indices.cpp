@@ -9,10 +9,10 @@ constexpr size_t kIndicesPerRoute = sizeof(gpu::Route) / sizeof(int64_t);
 
 }  // namespace
 
-UploadedIndices::UploadedIndices(const PrepareContext& c, ScratchLayout& scratch, int input)
+UploadedIndices::UploadedIndices(const PrepareContext& c, ScratchPlan<>& scratch, int input)
     : gpu_(&gpu_of(c)),
       bytes_(index_scratch_bytes(c.input_shape(input))),
-      offset_(scratch.add(kIndicesPerRoute * bytes_)) {}
+      offset_(scratch.reserve(kIndicesPerRoute * bytes_)) {}
 
 const void* UploadedIndices::upload(const StepContext& s, Read read) const {
   const std::span<int64_t> indices = read(s.with_scratch(thread_scratch(bytes_)));

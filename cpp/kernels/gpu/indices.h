@@ -11,7 +11,7 @@ class UploadedIndices {
   // Calls one of the functions of kernels/cpu/indices.h.
   using Read = FunctionRef<std::span<int64_t>(const StepContext&)>;
 
-  UploadedIndices(const PrepareContext& c, ScratchLayout& scratch, int input);
+  UploadedIndices(const PrepareContext& c, ScratchPlan<>& scratch, int input);
 
   const void* upload(const StepContext& s, Read read) const;
   // As sorted `gpu::Route`s, from each index's position to its value.

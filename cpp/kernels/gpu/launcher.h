@@ -5,10 +5,9 @@
 // They are aligned to 64 bytes, so a kernel makes its output a view only at such an offset.
 #pragma once
 
-#include <utility>
-
 #include "device/device.h"
 #include "device/gpu.h"
+#include "kernels/scratch_plan.h"
 
 namespace tensorrill {
 
@@ -26,23 +25,6 @@ class Launcher {
  private:
   Gpu* gpu_;
   std::shared_ptr<const NamedRoutine> work_;
-};
-
-// Lays out the parts of a step's scratch.
-class ScratchLayout {
- public:
-  explicit ScratchLayout(PrepareContext& c) : c_(c) {}
-
-  // Returns the part's offset.
-  size_t add(size_t bytes) {
-    const size_t offset = std::exchange(bytes_, bytes_ + align_up(bytes));
-    c_.request_scratch(bytes_);
-    return offset;
-  }
-
- private:
-  PrepareContext& c_;
-  size_t bytes_ = 0;
 };
 
 // The step of most kernels: one routine on these inputs, then the first outputs, then any workspace.

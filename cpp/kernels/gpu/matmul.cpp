@@ -8,13 +8,13 @@ namespace {
 // An operand with one matrix, or one for each product. If it broadcasts otherwise, that is a copy.
 class Factor {
  public:
-  Factor(const PrepareContext& c, ScratchLayout& scratch, int input, const Stack& stack, const Shape& batch)
+  Factor(const PrepareContext& c, ScratchPlan<>& scratch, int input, const Stack& stack, const Shape& batch)
       : input_(input) {
     if (stack.count == 1 || stack.count == batch.size()) return;
     const Shape whole = concatenate(batch, {stack.matrix_size});
     const Dims strides = broadcast_strides(concatenate(stack.batch, {stack.matrix_size}), whole.rank());
     broadcast_.emplace(c, gpu::Copy{c.input_dtype(input), whole.dims(), strides, whole.strides()});
-    offset_ = scratch.add(whole.size() * size_of(c.input_dtype(input)));
+    offset_ = scratch.reserve(whole.size() * size_of(c.input_dtype(input)));
   }
 
   const void* get(const StepContext& s) const {
@@ -40,7 +40,7 @@ Step prepare_matmul(PrepareContext& c) {
                                        .left = {p.left.transposed, p.left.count == 1},
                                        .right = {p.right.transposed, p.right.count == 1},
                                        .count = count});
-  ScratchLayout scratch(c);
+  ScratchPlan<> scratch(c);
   const Factor left(c, scratch, 0, p.left, p.batch);
   const Factor right(c, scratch, 1, p.right, p.batch);
   return in_turn([=](const StepContext& s) { launch({left.get(s), right.get(s), s.output(0)}); },

@@ -10,13 +10,13 @@ namespace {
 // One of a rule's scalars, in the GPU's memory and with the variable's dtype.
 class Scalar {
  public:
-  Scalar(const PrepareContext& c, ScratchLayout& scratch, const UpdateInputs& inputs, int input)
+  Scalar(const PrepareContext& c, ScratchPlan<>& scratch, const UpdateInputs& inputs, int input)
       : gpu_(&gpu_of(c)),
         rule_(inputs.rule),
         name_(c.op().inputs[input].name),
         input_(input),
         dtype_(c.input_dtype(inputs.gradient)) {
-    if (is_integer(c.input_dtype(input))) offset_ = scratch.add(size_of(dtype_));
+    if (is_integer(c.input_dtype(input))) offset_ = scratch.reserve(size_of(dtype_));
     const Tensor* constant = c.constant(input);
     if (constant != nullptr) check_update_scalar(rule_, name_, constant->as_double());
     needs_check_ = constant == nullptr && restricts_scalars(rule_);
@@ -52,7 +52,7 @@ Step prepare_update(PrepareContext& c) {
                    gpu::Update{inputs.rule, dtype, static_cast<int>(inputs.scalars.size()), update_option(c),
                                inputs.variables, is_sparse, rows, gradient.size() / rows});
   }
-  ScratchLayout scratch(c);
+  ScratchPlan<> scratch(c);
   std::vector<Scalar> scalars;
   for (const int input : inputs.scalars) scalars.emplace_back(c, scratch, inputs, input);
   std::optional<UploadedIndices> indices;

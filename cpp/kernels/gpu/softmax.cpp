@@ -22,7 +22,7 @@ Step prepare_dense_loss(PrepareContext& c) {
 }
 
 Step prepare_sparse_loss(PrepareContext& c) {
-  ScratchLayout scratch(c);
+  ScratchPlan<> scratch(c);
   return [labels = UploadedIndices(c, scratch, 1), launch = Launcher(c, over_rows(c, Kind::kSparseLoss)),
           classes = c.input_shape(0).back()](const StepContext& s) {
     const auto read = [&](const StepContext& host) { return read_labels(host, classes); };

@@ -30,7 +30,7 @@ Step prepare_scatter(PrepareContext& c) {
   if (const int64_t rows = layout.rows.size(); rows > 0 && updates.size() >= rows) {
     launch.emplace(c, gpu::Scatter{kKind, dtype, rows, updates.size() / rows});
   }
-  ScratchLayout scratch(c);
+  ScratchPlan<> scratch(c);
   return [=, indices = UploadedIndices(c, scratch, 1)](const StepContext& s) {
     Variable::from_handle(s.input_tensor(0)).update(dtype, [&](Tensor& value) {
       const auto read = [&](const StepContext& host) { return layout.read(host, value.shape()); };
