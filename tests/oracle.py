@@ -96,6 +96,11 @@ class Oracle:
         got = json.loads(json.dumps(self._observe(lambda: observe(self.tf))))
         assert got == self._expected(got)
 
+    def from_tensorflow(self, make):
+        """The plain data that `make(tf)` returned under TensorFlow, such as a graph that it built."""
+        with self.tf.Graph().as_default():
+            return self._expected(make(self.tf) if self._is_recording else None)
+
     def _array(self, source):
         if isinstance(source, tuple):
             return np.asarray(self.random.standard_normal(source), np.float32)

@@ -9,7 +9,7 @@ from tensorrill import _core
 from tensorrill.framework import gradient_registry
 
 # These pass gradients to variables, which cannot be nudged by a feed. test_gradients.py checks them.
-ON_VARIABLES = {"ReadVariableOp", "ResourceGather", "RefIdentity", "RefSwitch", "RefMerge"}
+ON_VARIABLES = {"ReadVariableOp", "ResourceGather", "RefIdentity", "RefSwitch", "RefMerge", "RefEnter"}
 # Its gradient function only raises.
 REFUSING = {"PreventGradient"}
 # Its value changes from run to run. test_math_gradients.py checks it.

@@ -15,10 +15,9 @@
 namespace tensorrill {
 namespace {
 
-constexpr size_t kLargeBytes = size_t{128} << 10;
 constexpr size_t kHugePageBytes = size_t{2} << 20;
 constexpr size_t kMaxCachedBytes = size_t{256} << 20;
-constexpr size_t kMaxCachedBlocks = 32;
+constexpr size_t kMaxCachedBlocks = 128;
 
 // Large blocks are mapped, and kept when freed, since fresh pages cost more than most kernels that fill them.
 // A kept block may be cut up for smaller requests, and its parts join again. So runs that take turns, such as

@@ -5,6 +5,8 @@
 namespace tensorrill {
 
 inline constexpr size_t kAlignment = 64;
+// From this size on, the host keeps freed blocks for reuse.
+inline constexpr size_t kLargeBytes = size_t{128} << 10;
 
 constexpr size_t align_up(size_t bytes) { return (bytes + kAlignment - 1) / kAlignment * kAlignment; }
 

@@ -55,6 +55,8 @@ class Buffer {
   }
   void forget_derived() { derived_.clear(); }
 
+  std::unique_ptr<Payload> payload;
+
  private:
   struct Derived {
     const std::byte* start;
@@ -95,6 +97,14 @@ Tensor Tensor::zeros(DType dtype, Shape shape) {
   return tensor;
 }
 
+Tensor Tensor::handle_to(std::unique_ptr<Payload> payload, DType dtype, Shape shape) {
+  Tensor handle(dtype, std::move(shape));
+  handle.buffer_->payload = std::move(payload);
+  return handle;
+}
+
+Payload* Tensor::payload() const { return buffer_ ? buffer_->payload.get() : nullptr; }
+
 Tensor Tensor::from_ints(DType dtype, Shape shape, std::span<const int64_t> values) {
   return borrow(DType::kInt64, std::move(shape), values.data()).converted(dtype);
 }
@@ -127,6 +137,7 @@ Tensor Tensor::view(DType dtype, Shape shape, size_t byte_offset) const {
 }
 
 Tensor Tensor::clone() const {
+  if (payload() != nullptr) return *this;
   Tensor copy(dtype_, shape_);
   copy_elements(dtype_, data_, copy.data_, size());
   return copy;
@@ -155,6 +166,12 @@ bool Tensor::is_sole_owner() const {
 
 Tensor Tensor::derived(const DerivedKey& key, FunctionRef<Tensor()> make) const {
   return buffer_ ? buffer_->derived(*this, key, make) : make();
+}
+
+Tensor Tensor::with_cache() const {
+  Tensor same = *this;
+  if (is_borrowed()) same.buffer_ = Tensor(DType::kUInt8, {0}).buffer_;
+  return same;
 }
 
 void Tensor::forget_derived() {

@@ -16,6 +16,12 @@ namespace tensorrill {
 
 class Buffer;
 
+// State that lives as long as some handle refers to it, such as a TensorArray.
+class Payload {
+ public:
+  virtual ~Payload() = default;
+};
+
 // Names something computed from a tensor's contents, such as weights packed for one tile shape.
 struct DerivedKey {
   std::string_view kind;  // A string literal.
@@ -32,6 +38,8 @@ class Tensor {
   Tensor(DType dtype, Shape shape, Allocator& allocator = host_allocator());
   static Tensor borrow(DType dtype, Shape shape, const void* data);
   static Tensor zeros(DType dtype, Shape shape);
+  // A handle that keeps `payload` alive. Its views refer to it too, but copies of its elements do not.
+  static Tensor handle_to(std::unique_ptr<Payload> payload, DType dtype, Shape shape);
   // `values` converted to `dtype`, in the given shape.
   static Tensor from_ints(DType dtype, Shape shape, std::span<const int64_t> values);
   template <class T>
@@ -68,9 +76,13 @@ class Tensor {
     return view(dtype_, std::move(shape), byte_offset);
   }
   Tensor view(DType dtype, Shape shape, size_t byte_offset = 0) const;
+  // A handle to a payload is shared instead.
   Tensor clone() const;
   Tensor converted(DType dtype) const;
   bool has_same_contents(const Tensor& other) const;
+
+  // Null unless this is such a handle.
+  Payload* payload() const;
 
   bool is_borrowed() const { return buffer_ == nullptr; }
   // Whether this tensor spans a whole buffer that nothing else refers to.
@@ -79,6 +91,8 @@ class Tensor {
   // Returns `make()`, computed once for as long as the elements stay unchanged and shared by all plans,
   // shapes and threads. A borrowed tensor caches nothing.
   Tensor derived(const DerivedKey& key, FunctionRef<Tensor()> make) const;
+  // The same elements, with a place for what is derived from them even if they are borrowed.
+  Tensor with_cache() const;
   // The sole owner calls this before it changes the elements in place.
   void forget_derived();
 

@@ -41,5 +41,6 @@ PyObject* guarded(const Body& body) {
 void bind_elements(py::module_& module);
 void bind_graph(py::module_& module);
 void bind_session(py::module_& module);
+void add_py_func_kernels();
 
 }  // namespace tensorrill

@@ -33,4 +33,5 @@ PYBIND11_MODULE(_core, module) {
   bind_elements(module);
   bind_graph(module);
   bind_session(module);
+  add_py_func_kernels();
 }

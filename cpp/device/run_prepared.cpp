@@ -3,12 +3,14 @@
 namespace tensorrill {
 
 void run_prepared(const Prepared& kernel, std::span<const ValueInfo> infos, Tensor* slots,
-                  std::span<const int> inputs, Tensor* outputs, int threads, Allocator& allocator) {
+                  std::span<const int> inputs, Tensor* outputs, int threads, MakeTensor make) {
   for (size_t i = 0; i < infos.size(); ++i) {
     const ValueInfo& info = infos[i];
     const OutputSource& source = kernel.outputs[i];
     switch (source.kind) {
-      case OutputSource::Kind::kAllocated: outputs[i] = Tensor(info.dtype, info.shape, allocator); break;
+      case OutputSource::Kind::kAllocated:
+        outputs[i] = make(static_cast<int>(i), info.dtype, info.shape);
+        break;
       case OutputSource::Kind::kView:
         outputs[i] = slots[inputs[source.input]].view(info.dtype, info.shape, source.byte_offset);
         break;
@@ -18,9 +20,16 @@ void run_prepared(const Prepared& kernel, std::span<const ValueInfo> infos, Tens
   if (!kernel.step) return;
   Tensor scratch;
   if (kernel.scratch_bytes > 0) {
-    scratch = Tensor(DType::kUInt8, {static_cast<int64_t>(align_up(kernel.scratch_bytes))}, allocator);
+    scratch = make(static_cast<int>(infos.size()), DType::kUInt8,
+                   {static_cast<int64_t>(align_up(kernel.scratch_bytes))});
   }
   kernel.step(StepContext(slots, inputs, outputs, scratch.data(), threads));
+}
+
+void run_prepared(const Prepared& kernel, std::span<const ValueInfo> infos, Tensor* slots,
+                  std::span<const int> inputs, Tensor* outputs, int threads) {
+  run_prepared(kernel, infos, slots, inputs, outputs, threads,
+               [](int, DType dtype, const Shape& shape) { return Tensor(dtype, shape); });
 }
 
 }  // namespace tensorrill

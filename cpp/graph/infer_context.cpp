@@ -118,8 +118,8 @@ void InferContext::set_output_ints(int i, PartialInts ints) {
   }
 }
 
-void InferContext::set_output_handle(int i, HandleInfo handle) {
-  outputs_[i].shape = {};
+void InferContext::set_output_handle(int i, HandleInfo handle, Shape shape) {
+  outputs_[i].shape = std::move(shape);
   outputs_[i].handle = std::make_shared<const HandleInfo>(std::move(handle));
 }
 

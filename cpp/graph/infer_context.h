@@ -17,6 +17,13 @@ using PartialInts = std::vector<std::optional<int64_t>>;
 struct HandleInfo {
   DType dtype = DType::kInvalid;
   Shape shape = Shape::unknown();
+  // The rest is for a TensorArray or a stack, within a plan.
+  const void* container = nullptr;  // Stands for all that one node makes.
+  int64_t size = kUnknown;
+  bool is_gradient = false;     // It holds the gradients of that container's elements.
+  bool may_give_zeros = false;  // For elements that were never written.
+
+  bool operator==(const HandleInfo&) const = default;
 };
 
 // All that is known about a tensor before it is computed.
@@ -122,7 +129,7 @@ class InferContext : public NodeContext {
   void set_output_value(int i, const Tensor& value);
   // Call `set_output` first. If every element is known, the node becomes a constant.
   void set_output_ints(int i, PartialInts ints);
-  void set_output_handle(int i, HandleInfo handle);
+  void set_output_handle(int i, HandleInfo handle, Shape shape = {});
   // The output is the input: same shape, value and handle.
   void pass_through(int input_index, int output_index);
 

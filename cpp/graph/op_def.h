@@ -21,6 +21,8 @@ enum OpFlag : uint8_t {
   // Has one output, each element of which depends on one element of each input, with NumPy's
   // broadcasting. When all of them are float32, the `_Fused` kernel can run it as an instruction.
   kElementwise = 4,
+  // Its only state is a TensorArray or a stack, which lives within one run and is ordered by data edges.
+  kUsesContainer = 8,
 };
 
 // Declares an op under TensorFlow's name, inputs, output names and attribute defaults.

@@ -34,13 +34,15 @@ void infer_merge(InferContext& c) {
   for (int i = 1; i < c.num_inputs(); ++i) shape = most_specific_common(shape, c.input_shape(i));
   c.set_output(0, shape);
   c.set_output(1, {});
-  if (const HandleInfo* handle = c.input_handle(0)) c.set_output_handle(0, {.dtype = handle->dtype});
+  if (const HandleInfo* handle = c.input_handle(0)) c.set_output_handle(0, {.dtype = handle->dtype}, shape);
 }
 
 // A loop variable's value and shape may change from one iteration to the next.
 void infer_enter(InferContext& c) {
   if (c.attr<bool>("is_constant")) c.pass_through(0, 0);
 }
+
+void infer_loop_cond(InferContext& c) { c.set_output(0, c.input_with_rank(0, 0)); }
 
 constexpr std::string_view kEnterAttrs =
     "T: type; frame_name: string; is_constant: bool = false; parallel_iterations: int = 10";
@@ -92,10 +94,17 @@ constexpr OpDef kOps[] = {
      .infer = infer_enter,
      .resource_form = "Enter"},
     {.signature = "Exit(data: T) -> (output: T)", .attrs = "T: type", .infer = infer_same_as_input},
+    {.signature = "RefExit(data: ref T) -> (output: ref T)",
+     .attrs = "T: type",
+     .infer = infer_same_as_input},
+    {.signature = "RefNextIteration(data: ref T) -> (output: ref T)",
+     .attrs = "T: type",
+     .infer = infer_same_as_input},
     {.signature = "NextIteration(data: T) -> (output: T)", .attrs = "T: type", .infer = infer_same_as_input},
-    {.signature = "LoopCond(input: bool) -> (output: bool)", .infer = infer_scalar},
-    {.signature = "Assert(condition: bool, data: T) -> ()",
-     .attrs = "T: list(type); summarize: int = 3",
+    {.signature = "LoopCond(input: bool) -> (output: bool)", .infer = infer_loop_cond},
+    // A whole frame, within a plan; see passes/plan_graph.h.
+    {.signature = "_Loop(inputs: Tin) -> (outputs: Tout)",
+     .attrs = "Tin: list(type); Tout: list(type)",
      .flags = kStateful},
     // A feed, within a plan.
     {.signature = "_Arg() -> (output: T)", .attrs = "T: type"},

@@ -11,6 +11,9 @@ const OpTable& builtin_ops() {
     add_blocks_ops(*table);
     add_broadcast_gradient_ops(*table);
     add_control_ops(*table);
+    add_debug_ops(*table);
+    add_ctc_ops(*table);
+    add_container_ops(*table);
     add_diagonal_ops(*table);
     add_fake_quant_ops(*table);
     add_fill_ops(*table);

@@ -46,10 +46,8 @@ void add_interval(ResolvedSlice& slice, const Interval& interval, int64_t dim) {
 
 void add_index(ResolvedSlice& slice, int64_t index, int64_t step, int64_t dim) {
   if (step < 0) fail(Code::kInvalidArgument, "only stride 1 allowed on non-range indexing.");
-  if (dim != kUnknown && (index < -dim || index >= dim)) {
-    fail(Code::kInvalidArgument, "slice index {} of dimension {} out of bounds.", index, slice.counts.size());
-  }
-  add_axis(slice, index < 0 ? index + dim : index, 1, 1);
+  add_axis(slice, dim == kUnknown ? 0 : checked_index(index, dim, static_cast<int>(slice.counts.size())), 1,
+           1);
 }
 
 void trace_slice(InferContext& c, int64_t start, int64_t step, int64_t count) {
@@ -66,8 +64,9 @@ void trace_slice(InferContext& c, int64_t start, int64_t step, int64_t count) {
 
 void infer_strided_slice(InferContext& c) {
   merge(merge(c.input_with_rank(1, 1), c.input_with_rank(2, 1)), c.input_with_rank(3, 1));
-  const Tensor* begin = c.input_value(1);
-  const Tensor* end = c.input_value(2);
+  const bool needs_bounds = !c.running() || !only_indexes(c.attrs(), c.input_shape(3)[0]);
+  const Tensor* begin = needs_bounds ? c.input_value(1) : nullptr;
+  const Tensor* end = needs_bounds ? c.input_value(2) : nullptr;
   const Tensor* strides = c.input_value(3);
   const Shape& input = c.input_shape(0);
   if (strides == nullptr || !input.has_rank()) return;
@@ -134,6 +133,19 @@ constexpr OpDef kOps[] = {
 
 }  // namespace
 
+int64_t checked_index(int64_t index, int64_t dim, int axis) {
+  if (index < -dim || index >= dim)
+    fail(Code::kInvalidArgument, "slice index {} of dimension {} out of bounds.", index, axis);
+  return index < 0 ? index + dim : index;
+}
+
+bool only_indexes(const Attrs& attrs, int64_t entries) {
+  const auto mask = [&](std::string_view name) { return static_cast<uint64_t>(attrs.get<int64_t>(name)); };
+  const uint64_t settled = mask("shrink_axis_mask") | mask("ellipsis_mask") | mask("new_axis_mask") |
+                           (mask("begin_mask") & mask("end_mask"));
+  return std::countr_one(settled) >= entries;
+}
+
 ResolvedSlice resolve_strided_slice(const Shape& input, const Attrs& attrs, const Tensor* begin,
                                     const Tensor* end, const Tensor& strides) {
   if (strides.size() > kMaxSliceEntries)
@@ -173,6 +185,7 @@ ResolvedSlice resolve_strided_slice(const Shape& input, const Attrs& attrs, cons
     } else if (steps[i] == 0) {
       fail(Code::kInvalidArgument, "strides[{}] must be non-zero", slice.counts.size());
     } else if (in(indices)) {
+      slice.indexed.push_back({i, static_cast<int>(slice.counts.size())});
       add_index(slice, begins[i], steps[i], has_bounds ? next_dim() : kUnknown);
     } else {
       Interval interval{.begin = begins[i], .end = ends[i], .step = steps[i]};

@@ -13,14 +13,17 @@ bool is_reference_variable(const Op& op) { return op.def.resource_form == "VarHa
 class EffectOrderer {
  public:
   EffectOrderer(PlanGraph& graph, const Environment& environment)
-      : old_(std::exchange(graph, {})), graph_(graph), environment_(environment), uses_(old_) {}
+      : old_(std::exchange(graph, {})),
+        graph_(graph),
+        environment_(environment),
+        uses_(old_),
+        moved_(old_.size()) {}
 
   void run() {
     std::vector<bool> has_control_out(old_.size());
     for (const PlanNode& node : old_.nodes) {
       for (const int control : node.controls) has_control_out[control] = true;
     }
-    moved_.resize(old_.size());
     for (int n = 0; n < old_.size(); ++n) lower(n, has_control_out[n]);
     for (const int feed : old_.feeds) graph_.feeds.push_back(moved_[feed].node);
     for (const Output fetch : old_.fetches) graph_.fetches.push_back(value_of(fetch));
@@ -64,11 +67,15 @@ class EffectOrderer {
   }
 
   void note_access(int n, Variable* variable) {
+    graph_.nodes[n].variable = variable;
+    order_access(n, variable, graph_.nodes[n].op->has(kWritesVariable));
+  }
+
+  void order_access(int n, Variable* variable, bool writes) {
     PlanNode& node = graph_.nodes[n];
     History& history = histories_[variable];
-    node.variable = variable;
     if (history.last_write >= 0 && history.last_write != n) node.after.push_back(history.last_write);
-    if (node.op->has(kWritesVariable)) {
+    if (writes) {
       node.after.append(history.reads.begin(), history.reads.end());
       history = {.last_write = n, .reads = {}, .snapshots = {}};
     } else {
@@ -78,9 +85,10 @@ class EffectOrderer {
 
   // Whether input i is the variable itself and not its value.
   bool takes_handle(const PlanNode& node, size_t i, bool has_control_out) const {
-    if (!node.op->def.resource_form.empty()) return node.is("RefMerge") || node.op->inputs[i].is_ref;
+    if (node.is("RefMerge")) return true;
+    if (node.op->has(kStateful)) return !node.op->def.resource_form.empty() && node.op->inputs[i].is_ref;
     if (i != 0 || !is_reference(node.inputs[0])) return false;
-    if (node.is("Switch")) return true;
+    if (node.is("Switch") || node.is("RefSwitch") || node.is("RefIdentity")) return true;
     return node.is("Identity") && moved_[node.inputs[0].node].is_variable && node.controls.empty() &&
            !has_control_out;
   }
@@ -88,6 +96,8 @@ class EffectOrderer {
   void lower(int old, bool has_control_out) {
     PlanNode node = std::move(old_.nodes[old]);
     for (int& control : node.controls) control = moved_[control].node;
+    if (node.role == Role::kFeed) return lower_feed(old, std::move(node));
+    if (node.loop) return lower_loop(old, std::move(node));
     if (node.is("VarHandleOp") || is_reference_variable(*node.op))
       return lower_variable(old, std::move(node));
 
@@ -110,7 +120,7 @@ class EffectOrderer {
     if (!node.op->def.resource_form.empty()) node.op = &environment_.ops.at(node.op->def.resource_form);
 
     const bool on_variable = !node.inputs.empty() && graph_.info(node.inputs[0]).dtype == DType::kResource;
-    const bool is_access = on_variable && node.op->has(kStateful);
+    const bool is_access = on_variable && node.op->has(kStateful) && !node.op->has(kUsesContainer);
     const bool returns_variable = passes_handle && node.op->has(kWritesVariable);
     if (returns_variable) {
       node.outputs.clear();
@@ -132,6 +142,37 @@ class EffectOrderer {
       moved.outputs_node =
           graph_.add_synthetic(moved.node, environment_.ops.at("Identity"), {handle}, DType::kResource);
       graph_.nodes[moved.outputs_node].controls.push_back(moved.node);
+    }
+  }
+
+  // An invariant of a loop may name a variable; see `lower_loop`.
+  void lower_feed(int old, PlanNode node) {
+    Moved& moved = moved_[old];
+    if (moved.reference != DType::kInvalid) node.outputs[0] = {.dtype = DType::kResource};
+    moved.node = moved.outputs_node = graph_.add(std::move(node));
+  }
+
+  // A loop counts as one node that makes all the accesses of its parts.
+  void lower_loop(int old, PlanNode node) {
+    Loop& loop = *node.loop;
+    for (PlanGraph* part : loop.parts()) {
+      EffectOrderer inner(*part, environment_);
+      for (int i = loop.variables; i < loop.inputs(); ++i) {
+        const Moved& source = moved_[node.inputs[i].node];
+        inner.moved_[inner.old_.feeds[i]] = {
+            .variable = source.variable,
+            .reference = is_reference(node.inputs[i]) ? source.reference : DType::kInvalid};
+      }
+      inner.run();
+      for (const auto& [variable, history] : inner.histories_)
+        (history.last_write >= 0 ? loop.written : loop.read).push_back(variable);
+    }
+    for (int i = 0; i < loop.inputs(); ++i)
+      node.inputs[i] = i < loop.variables ? value_of(node.inputs[i]) : raw(node.inputs[i]);
+    const int n = moved_[old].node = moved_[old].outputs_node = graph_.add(std::move(node));
+    for (Variable* variable : loop.written) order_access(n, variable, /*writes=*/true);
+    for (Variable* variable : loop.read) {
+      if (histories_[variable].last_write != n) order_access(n, variable, /*writes=*/false);
     }
   }
 

@@ -58,7 +58,8 @@ std::vector<std::vector<int>> find_groups(const PlanGraph& graph, const Environm
         const PlanNode& last = graph.nodes[members[0]];
         const Shape& shape = node.outputs[0].shape;
         if (environment.devices[node.device].gpu != nullptr && !fits_gpu(graph, members, n)) return false;
-        return !uses.is_held[n] && node.device == last.device && shape == last.outputs[0].shape &&
+        return !uses.is_held[n] && node.device == last.device && node.is_invariant == last.is_invariant &&
+               shape == last.outputs[0].shape &&
                (shape.size() < kLargeElements || members.size() < kMaxLargeGroup);
       };
       if (readers_group[n] >= 0 && joins(groups[readers_group[n]])) {

@@ -56,7 +56,7 @@ class EpilogueFuser {
   bool feeds_only(int producer, const PlanNode& consumer) const {
     const PlanNode& node = graph_.nodes[producer];
     return is_candidate(node) && uses_.readers[producer] == 1 && !uses_.is_held[producer] &&
-           node.device == consumer.device;
+           node.device == consumer.device && node.is_invariant == consumer.is_invariant;
   }
 
   void absorb_padding(PlanNode& conv) {

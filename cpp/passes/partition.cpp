@@ -12,9 +12,11 @@ class Partitioner {
  public:
   Partitioner(PlanGraph& graph, const Environment& environment) : graph_(graph), environment_(environment) {}
 
-  void run() {
+  // `homes` has the device for each fetch. Without them, any CPU will do.
+  void run(std::span<const int> homes = {}) {
     const int count = graph_.size();
     for (int n = 0; n < count; ++n) {
+      if (graph_.nodes[n].loop) partition_parts(*graph_.nodes[n].loop, graph_.nodes[n].device);
       // By position, because adding nodes moves this one.
       const int device = graph_.nodes[n].device;
       for (size_t i = 0; i < graph_.nodes[n].inputs.size(); ++i) {
@@ -28,8 +30,9 @@ class Partitioner {
         graph_.nodes[n].controls[i] = received;
       }
     }
-    for (Output& fetch : graph_.fetches) {
-      if (is_gpu(memory_of(fetch))) fetch = bring(fetch, kHost);
+    for (size_t i = 0; i < graph_.fetches.size(); ++i) {
+      Output& fetch = graph_.fetches[i];
+      if (!homes.empty() || is_gpu(memory_of(fetch))) fetch = bring(fetch, homes.empty() ? kHost : homes[i]);
     }
     if (graph_.size() > count) send_early(count);
   }
@@ -39,13 +42,23 @@ class Partitioner {
 
   bool is_gpu(int device) const { return environment_.devices[device].gpu != nullptr; }
 
+  void partition_parts(Loop& loop, int device) const {
+    std::vector<int> homes;
+    for (int i = 0; i < std::ssize(loop.body.feeds); ++i) homes.push_back(loop.value(i).device);
+    Partitioner(loop.body, environment_).run(homes);
+    homes.erase(homes.begin(), homes.begin() + loop.inputs());
+    homes.insert(homes.begin(), device);  // The predicate's.
+    Partitioner(loop.condition, environment_).run(homes);
+  }
+
   // The runtime makes the second output of a Merge on the host.
   int memory_of(Output output) const {
     const PlanNode& node = graph_.nodes[output.node];
-    return is_gpu(node.device) && node.is("Merge") && output.index == 1 ? kHost : node.device;
+    return is_gpu(node.device) && node.is("Merge") && output.index == 1 ? kHost : graph_.device_of(output);
   }
 
   int wanted_on(const PlanNode& node, size_t i) const {
+    if (node.loop) return node.loop->value(static_cast<int>(i)).device;
     const int source = memory_of(node.inputs[i]);
     const DType dtype = graph_.info(node.inputs[i]).dtype;
     if (is_gpu(source) && (node.reads_only_shapes() || dtype == DType::kResource)) return source;
@@ -86,11 +99,10 @@ class Partitioner {
     if (!is_new) return entry->second;
     const DType dtype = graph_.info(source).dtype;
     const std::string name = input_name(graph_.nodes[source.node].origin->name, source.index);
-    const Attrs attrs = {
-        {"T", dtype},
-        {"tensor_name", format("edge_{}_{}", received_.size(), name)},
-        {"send_device", to_text(environment_.devices[graph_.nodes[source.node].device].name)},
-        {"recv_device", to_text(environment_.devices[device].name)}};
+    const Attrs attrs = {{"T", dtype},
+                         {"tensor_name", format("edge_{}_{}", received_.size(), name)},
+                         {"send_device", to_text(environment_.devices[graph_.device_of(source)].name)},
+                         {"recv_device", to_text(environment_.devices[device].name)}};
     const int send = graph_.add_synthetic(source.node, environment_.ops.at("_Send"), {source}, dtype, attrs);
     graph_.nodes[send].device = memory_of(source);
     entry->second =

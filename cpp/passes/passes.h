@@ -20,8 +20,20 @@ struct Pruned {
   std::vector<DeviceRequest> device_requests;  // Only for nodes that have a device or a leader.
 };
 
-// Copies the nodes that the request needs, in creation order with writes as late as they can be.
+// Copies the nodes that the request needs, inside loops too. The copy is in no order yet, and may have
+// cycles.
 Pruned prune(const Graph& graph, const Request& request);
+
+// Replaces each frame with a `_Loop` node. The passes that follow also visit the graphs inside those.
+void collapse_loops(PlanGraph& graph, const OpTable& ops);
+
+// Puts the nodes in creation order, with writes as late as they can be. Fails on a cycle.
+void sort_with_writes_last(PlanGraph& graph);
+
+// A loop in an untaken branch is dead as a whole. But a loop that runs may also be given values from a
+// branch, as when its body differentiates a `cond`. This marks their feeds as conditional. It is in
+// guards.cpp.
+void find_conditional_invariants(PlanGraph& graph);
 
 // Turns reference variables into handles with explicit reads, and the order of accesses to each variable
 // into effect edges.
@@ -32,6 +44,8 @@ void place(PlanGraph& graph, std::span<const DeviceRequest> requests, const Envi
 // Bypasses identities, folds what depends on constants alone, and drops the branches that a known predicate
 // rules out.
 void simplify(PlanGraph& graph, const Environment& environment);
+// The same, but leaves the loops in it alone, which programs share with their plan.
+void simplify_outside_loops(PlanGraph& graph, const Environment& environment);
 
 // Opens the gates that `tf.tuple` puts around gradients. They keep an update from racing with a read, which
 // effect edges already do, and they would stand in the way of fusion. Part of `simplify`.
@@ -40,7 +54,8 @@ bool ungate(PlanGraph& graph);
 // Joins devices by `_Send` and `_Recv`.
 void partition(PlanGraph& graph, const Environment& environment);
 
-// The rest run once for each set of feed shapes, after `Propagator` has visited every node.
+// The rest run once for each set of feed shapes, after `Propagator` has visited every node. The parts of a
+// loop are programs of their own, so each of these sees one graph.
 
 // Skips the reshapes, sums and factors of one that change nothing, as gradients have many of.
 void bypass(PlanGraph& graph);
@@ -48,6 +63,9 @@ void bypass(PlanGraph& graph);
 // Concatenates the gradients of a tensor's slices, instead of padding each to the full size and adding them.
 // So `x[:, t]` for every t costs time in proportion to the size of x.
 void join_slices(PlanGraph& graph, const Environment& environment);
+
+// Sets `is_invariant` in a part of `loop`.
+void mark_invariants(PlanGraph& part, const Loop& loop);
 
 // Moves padding, bias, batch norm, residual adds and activations into matrix products and convolutions.
 void fuse_epilogues(PlanGraph& graph, const Environment& environment);

@@ -48,12 +48,12 @@ Choice resolve(const DeviceRequest& request, const Environment& environment) {
   }
 }
 
+bool suits_gpu(DType dtype) { return dtype == DType::kFloat32 || dtype == DType::kFloat64; }
+
 class Placer {
  public:
-  Placer(PlanGraph& graph, std::span<const DeviceRequest> requests, const Environment& environment)
-      : graph_(graph),
-        environment_(environment),
-        open_choice_(choice_for({}, environment.devices).value_or(Choice())) {
+  Placer(std::span<const DeviceRequest> requests, const Environment& environment)
+      : environment_(environment), open_choice_(choice_for({}, environment.devices).value_or(Choice())) {
     // A colocation group goes where its leader asked, or else where the first of its members did.
     for (const DeviceRequest& request : requests) {
       leaders_[request.node] = request.leader;
@@ -61,10 +61,13 @@ class Placer {
     }
   }
 
-  void run() {
-    for (PlanNode& node : graph_.nodes) {
-      if (node.role == Role::kFeed) continue;  // Feeds arrive on the host.
-      if (node.is("VarIsInitializedOp")) {
+  void run(PlanGraph& graph) {
+    const PlanGraph* outer = std::exchange(graph_, &graph);
+    for (PlanNode& node : graph.nodes) {
+      if (node.role == Role::kFeed) continue;  // A run's feeds arrive on the host, and a loop places its own.
+      if (node.loop) {
+        place_loop(node);
+      } else if (node.is("VarIsInitializedOp")) {
         node.device = requested(node.origin).cpu;
       } else if (takes_handle(node, 0)) {
         follow_variables(node);
@@ -74,13 +77,14 @@ class Placer {
         node.device = choose(node, requested(node.origin));
       }
     }
+    graph_ = outer;
   }
 
  private:
-  Gpu* gpu_of(Output output) const { return environment_.devices[graph_.nodes[output.node].device].gpu; }
+  Gpu* gpu_of(Output output) const { return environment_.devices[graph_->device_of(output)].gpu; }
 
   bool takes_handle(const PlanNode& node, size_t i) const {
-    return i < node.inputs.size() && graph_.info(node.inputs[i]).dtype == DType::kResource;
+    return i < node.inputs.size() && graph_->info(node.inputs[i]).dtype == DType::kResource;
   }
 
   Choice requested(const Node* node) {
@@ -93,16 +97,46 @@ class Placer {
     return entry->second;
   }
 
+  // Where a value that changes is kept.
+  int home_of(const Node* node, DType dtype) {
+    const Choice choice = requested(node);
+    return choice.gpu >= 0 && suits_gpu(dtype) ? choice.gpu : choice.cpu;
+  }
+
+  // A value that the body only reads stays where it is, unless the host needs it.
+  void place_loop(PlanNode& node) {
+    Loop& loop = *node.loop;
+    node.device = requested(node.origin).cpu;
+    const auto keep_on = [&](int i, int device) {
+      loop.change_value(i, [&](PlanNode& feed) { feed.device = device; });
+    };
+    const auto keep_beside = [&](int i, const PlanGraph& graph, Output source) {
+      const DType dtype = graph.info(source).dtype;
+      const int device = graph.device_of(source);
+      const bool may_stay =
+          environment_.devices[device].gpu == nullptr || suits_gpu(dtype) || dtype == DType::kResource;
+      keep_on(i, may_stay ? device : node.device);
+    };
+    for (int i = 0; i < loop.inputs(); ++i) {
+      if (i < loop.variables && !takes_handle(node, i)) {
+        keep_on(i, home_of(loop.value(i).origin, loop.value(i).outputs[0].dtype));
+      } else {
+        keep_beside(i, *graph_, node.inputs[i]);
+      }
+    }
+    run(loop.condition);
+    for (int i = 1; i < std::ssize(loop.condition.fetches); ++i)
+      keep_beside(loop.inputs() + i - 1, loop.condition, loop.condition.fetches[i]);
+    run(loop.body);
+  }
+
   void place_variable(PlanNode& node) {
-    const Choice choice = requested(node.origin);
-    const DType dtype = node.variable->dtype();
-    const bool suits_gpu = choice.gpu >= 0 && (dtype == DType::kFloat32 || dtype == DType::kFloat64);
-    node.device = node.variable->pin_to_device(suits_gpu ? choice.gpu : choice.cpu);
+    node.device = node.variable->pin_to_device(home_of(node.origin, node.variable->dtype()));
     node.variable->live_on(environment_.devices[node.device].gpu);
   }
 
   void follow_variables(PlanNode& node) {
-    node.device = graph_.nodes[node.inputs[0].node].device;
+    node.device = graph_->device_of(node.inputs[0]);
     for (size_t i = 1; i < node.inputs.size(); ++i) {
       if (!takes_handle(node, i) || gpu_of(node.inputs[i]) == gpu_of(node.inputs[0])) continue;
       throw blame(
@@ -116,7 +150,7 @@ class Placer {
   // The GPU comes first, if it has a kernel. Work that is less than a copy stays with its input.
   int choose(const PlanNode& node, const Choice& choice) const {
     if (choice.gpu < 0 || node.outputs.empty()) return choice.cpu;
-    const auto inputs = graph_.input_infos(node);
+    const auto inputs = graph_->input_infos(node);
     const DType output = node.outputs[0].dtype;
     const Kernel* kernel = environment_.devices[choice.gpu].kernels->accepting(
         NodeContext(*node.op, *node.attrs, inputs), output);
@@ -128,10 +162,10 @@ class Placer {
     const size_t deciding = kernel->follows_input && !node.is("Merge") ? 1 : node.inputs.size();
     const auto* found = std::find_if(node.inputs.begin(), node.inputs.begin() + deciding, on_gpu);
     if (found == node.inputs.begin() + deciding) return choice.cpu;
-    return choice.insists_on_gpu ? choice.gpu : graph_.nodes[found->node].device;
+    return choice.insists_on_gpu ? choice.gpu : graph_->device_of(*found);
   }
 
-  PlanGraph& graph_;
+  const PlanGraph* graph_ = nullptr;  // The one being placed.
   const Environment& environment_;
   const Choice open_choice_;
   std::unordered_map<const Node*, const Node*> leaders_;
@@ -142,6 +176,9 @@ class Placer {
 void log_placement(const PlanGraph& graph, std::span<const Device> devices) {
   std::string log;
   for (const PlanNode& node : graph.nodes) {
+    if (node.loop) {
+      for (const PlanGraph* part : node.loop->parts()) log_placement(*part, devices);
+    }
     if (node.is_synthetic && node.role != Role::kFeed) continue;
     log += format("{}: ({}): {}\n", node.origin->name, node.origin->op->name, devices[node.device].name);
   }
@@ -152,7 +189,7 @@ void log_placement(const PlanGraph& graph, std::span<const Device> devices) {
 }  // namespace
 
 void place(PlanGraph& graph, std::span<const DeviceRequest> requests, const Environment& environment) {
-  Placer(graph, requests, environment).run();
+  Placer(requests, environment).run(graph);
   if (environment.log_placement) log_placement(graph, environment.devices);
 }
 

@@ -2,6 +2,15 @@
 
 namespace tensorrill {
 
+bool PlanNode::writes_variable() const { return loop ? !loop->written.empty() : op->has(kWritesVariable); }
+
+bool PlanNode::outlives_input(int i) const { return loop && loop->value(i).is_conditional; }
+
+int PlanGraph::device_of(Output output) const {
+  const PlanNode& node = nodes[output.node];
+  return node.loop ? node.loop->value(node.loop->results[output.index]).device : node.device;
+}
+
 SmallVector<const ValueInfo*, 4> PlanGraph::input_infos(const PlanNode& node) const {
   SmallVector<const ValueInfo*, 4> infos;
   for (const Output input : node.inputs) infos.push_back(&info(input));
@@ -34,6 +43,15 @@ int PlanGraph::add_constant(int owner, const Op& const_op, const Tensor& value) 
   nodes[node].outputs[0] = ValueInfo::of(value);
   nodes[node].role = Role::kConstant;
   return node;
+}
+
+int PlanGraph::add_feed(const Node& origin, const Op& arg_op, DType dtype) {
+  return feeds.emplace_back(add({.origin = &origin,
+                                 .op = &arg_op,
+                                 .attrs = std::make_shared<const Attrs>(),
+                                 .outputs = {{.dtype = dtype}},
+                                 .role = Role::kFeed,
+                                 .is_synthetic = true}));
 }
 
 void PlanGraph::reorder(std::span<const int> order) {

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "device/run_prepared.h"
+#include "passes/passes.h"
 
 namespace tensorrill {
 namespace {
@@ -20,8 +21,13 @@ double bytes_of(const ValueInfo& info) {
 
 // One whose order only the user's edges keep. Effect edges order variables, and random ops count alone.
 bool has_side_effect(const PlanNode& node) {
-  return node.role != Role::kRemoved && node.op->has(kStateful) && node.variable == nullptr &&
-         node.op->find_attr("seed2") == nullptr;
+  if (node.role == Role::kRemoved || !node.op->has(kStateful)) return false;
+  if (node.loop) {
+    return std::ranges::any_of(node.loop->parts(), [](const PlanGraph* part) {
+      return std::ranges::any_of(part->nodes, has_side_effect);
+    });
+  }
+  return node.variable == nullptr && !node.op->has(kUsesContainer) && node.op->find_attr("seed2") == nullptr;
 }
 
 void forget(std::vector<ValueInfo>& outputs) {
@@ -33,13 +39,18 @@ void forget(std::vector<ValueInfo>& outputs) {
 Propagator::Propagator(PlanGraph& graph, const Environment& environment)
     : graph_(graph),
       environment_(environment),
-      has_side_effects_(std::ranges::any_of(graph.nodes, has_side_effect)) {}
+      has_side_effects_(std::ranges::any_of(graph.nodes, has_side_effect)),
+      knowledge_(std::make_shared<Knowledge>()) {}
+
+Propagator::Propagator(PlanGraph& part, const Propagator& outer) : Propagator(part, outer.environment_) {
+  knowledge_ = outer.knowledge_;
+}
 
 void Propagator::mark(int n) {
   PlanNode& node = graph_.nodes[n];
-  node.is_conditional = node.is("Switch");
+  node.is_conditional = node.is("Switch") || (node.role == Role::kFeed && node.is_conditional);
   node.is_ordered =
-      node.is_conditional || has_side_effect(node) || (has_side_effects_ && node.op->has(kWritesVariable));
+      node.is_conditional || has_side_effect(node) || (has_side_effects_ && node.writes_variable());
   node.for_each_predecessor([&](int earlier) { node.is_ordered |= graph_.nodes[earlier].is_ordered; });
   for (const Output input : node.inputs) node.is_conditional |= graph_.nodes[input.node].is_conditional;
   for (const int control : node.controls) node.is_conditional |= graph_.nodes[control].is_conditional;
@@ -49,6 +60,7 @@ void Propagator::visit(int n) {
   mark(n);
   PlanNode& node = graph_.nodes[n];
   if (node.role != Role::kCompute) return;
+  if (node.loop) return visit_loop(node);
 
   SmallVector<const ValueInfo*, 4> inputs = graph_.input_infos(node);
   if (node.variable != nullptr) {
@@ -57,11 +69,15 @@ void Propagator::visit(int n) {
     handle.handle = std::make_shared<const HandleInfo>(HandleInfo{.shape = shape});
     inputs[0] = &handle;
     infer(node, inputs);
-    if (node.is("AssignVariableOp") && inputs[1]->shape != shape) shape = Shape::unknown();
+    if (node.is("AssignVariableOp") && inputs[1]->shape != shape && shape.has_rank()) {
+      shape = Shape::unknown();
+      ++knowledge_->changes;
+    }
     return;
   }
 
   infer(node, inputs);
+  if (node.op->has(kUsesContainer)) knowledge_->changes += knowledge_->containers.visit(node, inputs) ? 1 : 0;
   if (node.op->has(kStateful) || node.outputs.empty() || node.is("Switch") || node.is("Merge")) return;
   const bool inputs_known =
       std::ranges::all_of(inputs, [](const ValueInfo* input) { return has_value(*input); });
@@ -74,6 +90,50 @@ void Propagator::visit(int n) {
     node.role = Role::kConstant;
     if (!node.is_ordered) node.inputs.clear();
   }
+}
+
+// Gives the node its own copy of the loop, with what holds in every iteration.
+void Propagator::visit_loop(PlanNode& node) {
+  Loop loop;
+  int changes_before = 0;
+  do {
+    loop = *node.loop;
+    for (int i = 0; i < loop.inputs(); ++i) {
+      const ValueInfo& input = graph_.info(node.inputs[i]);
+      const ValueInfo& info = i < loop.variables ? widen_loop_variable(loop.value(i), input) : input;
+      loop.change_value(i, [&](PlanNode& feed) { feed.outputs[0] = info; });
+    }
+    changes_before = knowledge_->changes;
+    visit_part(loop.condition);
+    for (int i = 1; i < std::ssize(loop.condition.fetches); ++i) {
+      const ValueInfo& passed = loop.condition.info(loop.condition.fetches[i]);
+      loop.change_value(loop.inputs() + i - 1, [&](PlanNode& feed) { feed.outputs[0] = passed; });
+    }
+    visit_part(loop.body);
+    for (int i = 0; i < loop.variables; ++i)
+      widen_loop_variable(loop.value(i), loop.body.info(loop.body.fetches[i]));
+  } while (knowledge_->changes != changes_before);
+
+  for (size_t i = 0; i < node.outputs.size(); ++i) node.outputs[i] = loop.value(loop.results[i]).outputs[0];
+  node.loop = std::make_shared<Loop>(std::move(loop));
+}
+
+void Propagator::visit_part(PlanGraph& part) const {
+  const auto is_known_flag = [&](int feed) {
+    const ValueInfo& info = part.info({feed, 0});
+    return info.dtype == DType::kBool && has_value(info);
+  };
+  if (environment_.rewrite && std::ranges::any_of(part.feeds, is_known_flag))
+    simplify_outside_loops(part, environment_);
+  Propagator inner(part, *this);
+  for (int n = 0; n < part.size(); ++n) inner.visit(n);
+}
+
+const ValueInfo& Propagator::widen_loop_variable(const PlanNode& feed, const ValueInfo& value) {
+  const ValueInfo form = {.dtype = value.dtype, .shape = value.shape, .handle = value.handle};
+  ValueInfo& known = knowledge_->loop_variables.try_emplace(feed.origin, form).first->second;
+  if (widen(known, form)) ++knowledge_->changes;
+  return known;
 }
 
 void Propagator::infer(PlanNode& node, std::span<const ValueInfo* const> inputs) {
@@ -123,9 +183,9 @@ void Propagator::evaluate(PlanNode& node, std::span<const ValueInfo* const> inpu
 }
 
 Shape& Propagator::current_shape(const Variable& variable) {
-  const auto [entry, is_new] = variable_shapes_.try_emplace(&variable);
+  const auto [entry, is_new] = knowledge_->variable_shapes.try_emplace(&variable);
   if (is_new) {
-    assumptions_.push_back({&variable, variable.shape_version()});
+    knowledge_->assumptions.push_back({&variable, variable.shape_version()});
     entry->second = variable.shape();
   }
   return entry->second;

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <memory>
 #include <unordered_map>
 #include <vector>
 
+#include "passes/containers.h"
 #include "passes/plan_graph.h"
 
 namespace tensorrill {
@@ -24,9 +26,24 @@ class Propagator {
   // Sets only what follows from the edges: `is_conditional` and `is_ordered`.
   void mark(int n);
 
-  const std::vector<ShapeAssumption>& assumptions() const { return assumptions_; }
+  const std::vector<ShapeAssumption>& assumptions() const { return knowledge_->assumptions; }
 
  private:
+  // What holds in all the graphs of a program. It only ever grows less exact, so going round a loop until
+  // nothing changes comes to an end.
+  struct Knowledge {
+    std::unordered_map<const Variable*, Shape> variable_shapes;
+    std::vector<ShapeAssumption> assumptions;
+    std::unordered_map<const Node*, ValueInfo> loop_variables;
+    Containers containers;
+    int changes = 0;
+  };
+
+  Propagator(PlanGraph& part, const Propagator& outer);
+
+  void visit_loop(PlanNode& node);
+  void visit_part(PlanGraph& part) const;
+  const ValueInfo& widen_loop_variable(const PlanNode& feed, const ValueInfo& value);
   void infer(PlanNode& node, std::span<const ValueInfo* const> inputs);
   void evaluate(PlanNode& node, std::span<const ValueInfo* const> inputs);
   Shape& current_shape(const Variable& variable);
@@ -34,8 +51,7 @@ class Propagator {
   PlanGraph& graph_;
   const Environment& environment_;
   const bool has_side_effects_;
-  std::unordered_map<const Variable*, Shape> variable_shapes_;
-  std::vector<ShapeAssumption> assumptions_;
+  std::shared_ptr<Knowledge> knowledge_;
 };
 
 }  // namespace tensorrill

@@ -1,8 +1,6 @@
 #include <algorithm>
 #include <map>
 #include <mutex>
-#include <numeric>
-#include <queue>
 #include <unordered_map>
 
 #include "passes/passes.h"
@@ -30,12 +28,7 @@ class Pruner {
       fail(Code::kInvalidArgument, "Endpoint \"{}:{}\" fed more than once.", node.name, feed.index);
     }
     origins_.push_back(&node);
-    result_.graph.feeds.push_back(result_.graph.add({.origin = &node,
-                                                     .op = &graph_.ops().at("_Arg"),
-                                                     .attrs = std::make_shared<const Attrs>(),
-                                                     .outputs = {{.dtype = graph_.info(feed).dtype}},
-                                                     .role = Role::kFeed,
-                                                     .is_synthetic = true}));
+    result_.graph.add_feed(node, graph_.ops().at("_Arg"), graph_.info(feed).dtype);
   }
 
   int need(int id) {
@@ -105,56 +98,6 @@ void check_runnable(const PlanNode& node) {
                       format("Op type not registered '{}': tensorrill does not have this op", node.op->name)),
                 *node.origin);
   }
-  if (node.is("Enter") || node.is("RefEnter") || node.is("Exit") || node.is("NextIteration")) {
-    throw blame(
-        Error(Code::kUnimplemented, format("tensorrill cannot run loops, and so not '{}'", node.op->name)),
-        *node.origin);
-  }
-}
-
-// Other ops come first, then assignments, then the writes that build on a variable's value. Thus
-// `assign(v, clip(v))` does not erase an optimizer's step that runs beside it.
-int64_t lateness(const PlanNode& node) {
-  if (!node.op->has(kWritesVariable)) return 0;
-  return node.is("Assign") || node.is("AssignVariableOp") ? 1 : 2;
-}
-
-void sort_with_writes_last(PlanGraph& graph) {
-  // The successors of node n are successors[first[n]] to successors[first[n + 1]].
-  std::vector<int> waiting(graph.size());
-  std::vector<int> first(graph.size() + 1);
-  for (const PlanNode& node : graph.nodes) node.for_each_predecessor([&](int earlier) { ++first[earlier]; });
-  std::partial_sum(first.begin(), first.end(), first.begin());
-  std::vector<int> successors(first.back());
-  for (int n = 0; n < graph.size(); ++n) {
-    graph.nodes[n].for_each_predecessor([&](int earlier) {
-      successors[--first[earlier]] = n;
-      ++waiting[n];
-    });
-  }
-
-  using Entry = std::pair<int64_t, int>;
-  std::priority_queue<Entry, std::vector<Entry>, std::greater<>> ready;
-  const auto push = [&](int n) {
-    const PlanNode& node = graph.nodes[n];
-    ready.emplace(node.origin->id + (lateness(node) << 32), n);
-  };
-  for (int n = 0; n < graph.size(); ++n) {
-    if (waiting[n] == 0) push(n);
-  }
-  std::vector<int> order;
-  while (!ready.empty()) {
-    const int n = order.emplace_back(ready.top().second);
-    ready.pop();
-    for (int edge = first[n]; edge < first[n + 1]; ++edge) {
-      if (--waiting[successors[edge]] == 0) push(successors[edge]);
-    }
-  }
-  for (int n = 0; n < graph.size(); ++n) {
-    if (waiting[n] == 0) continue;
-    throw blame(Error(Code::kInvalidArgument, "Graph is invalid, contains a cycle"), *graph.nodes[n].origin);
-  }
-  graph.reorder(order);
 }
 
 }  // namespace
@@ -164,7 +107,6 @@ Pruned prune(const Graph& graph, const Request& request) {
   Pruned pruned = Pruner(graph, request).run();
   lock.unlock();
   for (const PlanNode& node : pruned.graph.nodes) check_runnable(node);
-  sort_with_writes_last(pruned.graph);
   return pruned;
 }
 

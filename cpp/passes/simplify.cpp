@@ -56,16 +56,20 @@ class Simplifier {
     } else if (has_known_inputs && !node.op->has(kStateful)) {
       propagator_.visit(n);
     }
-    fates_[n].is_settled =
-        node.role != Role::kCompute && has_known_inputs && !node.is_ordered && node.controls.empty();
+    // A loop's pivot is such an identity of a feed, on which all the constants in the body wait.
+    const bool repeats_settled = fates_[n].passed_output >= 0 && fates_[fates_[n].source.node].is_settled;
+    fates_[n].is_settled = node.role != Role::kCompute && (has_known_inputs || repeats_settled) &&
+                           !node.is_ordered && node.controls.empty();
   }
 
   bool never_runs(const PlanNode& node) const {
     const auto is_dead_input = [&](Output input) { return is_dead(input); };
     if (node.is("Merge")) return std::ranges::all_of(node.inputs, is_dead_input);
+    for (int i = 0; i < std::ssize(node.inputs); ++i) {
+      if (is_dead(node.inputs[i]) && !node.outlives_input(i)) return true;
+    }
     return !node.is("ControlTrigger") &&
-           (std::ranges::any_of(node.inputs, is_dead_input) ||
-            std::ranges::any_of(node.controls, [&](int control) { return fates_[control].is_dead; }));
+           std::ranges::any_of(node.controls, [&](int control) { return fates_[control].is_dead; });
   }
 
   // Whether the node only hands one of its inputs on.
@@ -85,7 +89,7 @@ class Simplifier {
     } else if (!node.is("Identity") && !node.is("StopGradient") && !node.is("Snapshot")) {
       return false;
     }
-    if (node.device != graph_.nodes[passing.source.node].device) return false;
+    if (node.device != graph_.device_of(passing.source)) return false;
     fate = passing;
     return true;
   }
@@ -98,6 +102,14 @@ class Simplifier {
 }  // namespace
 
 void simplify(PlanGraph& graph, const Environment& environment) {
+  for (PlanNode& node : graph.nodes) {
+    if (!node.loop) continue;
+    for (PlanGraph* part : node.loop->parts()) simplify(*part, environment);
+  }
+  simplify_outside_loops(graph, environment);
+}
+
+void simplify_outside_loops(PlanGraph& graph, const Environment& environment) {
   Simplifier(graph, environment).run();
   if (ungate(graph)) Simplifier(graph, environment).run();
 }

@@ -70,7 +70,7 @@ bool Clusters::cluster(const Program& program) {
     });
     if (needed.empty() && node.role != Role::kCompute) continue;
     if (tasks_.size() + 2 > kMaxTasks) return false;
-    const bool is_write = node.op->has(kWritesVariable);
+    const bool is_write = node.writes_variable();
     if (is_write && std::exchange(computed_since_fence, false)) fence(node.device);
     if (is_write && fence_ >= 0) needed.push_back(fence_);
     std::ranges::sort(needed);

@@ -4,6 +4,7 @@
 
 #include "device/gpu.h"
 #include "device/run_prepared.h"
+#include "runtime/loop_frame.h"
 
 namespace tensorrill {
 namespace {
@@ -26,7 +27,11 @@ Frame::Frame(const Program& program)
       releases_seen_(program.slots.size()),
       dead_slots_(program.slots.size()),
       dead_steps_(program.steps.size()),
-      dynamics_(program.dynamic_steps) {
+      dynamics_(program.dynamic_steps),
+      loops_(program.loops.size()),
+      recyclers_(program.repeats ? program.slots.size() + program.dynamic_steps : 0),
+      queues_{std::vector<std::atomic<int>>(program.tasks.size()),
+              std::vector<std::vector<int>>(program.environment.devices.size())} {
   values_.reserve(program.slots.size());
   for (const Slot& slot : program.slots) {
     const ValueInfo& info = *slot.info;
@@ -40,6 +45,8 @@ Frame::Frame(const Program& program)
       values_[i].point_at(values_[slot.root], slot.offset);
   }
 }
+
+Frame::~Frame() = default;
 
 // The arena as a whole means nothing to the user, so name its largest tensor.
 Error Frame::arena_error(int memory, const Error& error) const {
@@ -89,18 +96,37 @@ void Frame::begin(std::span<const Tensor> feeds) {
   for (int memory = 0; memory < std::ssize(arenas_); ++memory) {
     if (!arenas_[memory].block && (memory == 0 || program_.uses_memory(memory))) bind_arena(memory);
   }
-  for (size_t i = 0; i < feeds.size(); ++i) values_[program_.feed_slots[i]].point_at(feeds[i]);
+  for (int i = 0; i < std::ssize(feeds); ++i) bind(i, feeds[i]);
+}
+
+void Frame::bind(int feed, const Tensor& value) {
+  const int slot = program_.feed_slots[feed];
+  if (program_.repeats && !program_.slots[slot].info->shape.is_defined()) {
+    values_[slot] = value;
+  } else {
+    values_[slot].point_at(value);
+  }
+}
+
+// Within a loop, results are recycled, and so is all that is too small for the allocator to keep.
+Tensor Frame::make(int slot, DType dtype, const Shape& shape) {
+  const Slot& planned = program_.slots[slot];
+  Allocator& allocator = *program_.environment.devices[planned.memory].allocator;
+  if (!program_.repeats || !program_.environment.reuse_memory) return {dtype, shape, allocator};
+  values_[slot].release();
+  return recyclers_[slot].take(dtype, shape, allocator, planned.is_fetched);
 }
 
 void Frame::run_task(const Task& task, RunControl& control) {
   for (const int n : task.steps) {
     const ProgramStep& step = program_.steps[n];
     if (step.is_checkpoint) control.check();
+    if (step.is_invariant && skips_invariants_) continue;
     const bool dead = step.is_conditional && is_dead(n);
     if (step.is_conditional) mark_dead(n, dead);
     if (!dead) {
       try {
-        control.is_tracing() ? run_traced(n, control) : run_step(n);
+        control.is_tracing() ? run_traced(n, control) : run_step(n, control);
       } catch (const Error& error) {
         throw blame(error, *program_.graph.nodes[n].origin);
       } catch (const std::bad_alloc&) {
@@ -114,7 +140,7 @@ void Frame::run_task(const Task& task, RunControl& control) {
   }
 }
 
-void Frame::run_step(int n) {
+void Frame::run_step(int n, RunControl& control) {
   const ProgramStep& step = program_.steps[n];
   switch (step.kind) {
     case Kind::kNothing: break;
@@ -126,12 +152,13 @@ void Frame::run_step(int n) {
       break;
     case Kind::kDynamic: run_dynamic(n); break;
     case Kind::kMerge: run_merge(n); break;
+    case Kind::kLoop: run_loop(n, control); break;
   }
 }
 
 void Frame::run_traced(int n, RunControl& control) {
   const int64_t start = nanos_since_epoch();
-  run_step(n);
+  run_step(n, control);
   if (Gpu* gpu = program_.device_of(n).gpu) gpu->synchronize();
   const int64_t nanos = nanos_since_epoch() - start;
   const PlanGraph& graph = program_.graph;
@@ -151,9 +178,11 @@ bool Frame::is_dead(int n) const {
   const PlanNode& node = program_.graph.nodes[n];
   const auto is_dead_slot = [&](int slot) { return dead_slots_[slot] != 0; };
   if (step.kind == Kind::kMerge) return std::ranges::all_of(step.inputs, is_dead_slot);
-  if (node.is("ControlTrigger")) return false;
-  return std::ranges::any_of(step.inputs, is_dead_slot) ||
-         std::ranges::any_of(node.controls, [&](int control) { return dead_steps_[control] != 0; });
+  for (int i = 0; i < std::ssize(step.inputs); ++i) {
+    if (is_dead_slot(step.inputs[i]) && !node.outlives_input(i)) return true;
+  }
+  return std::ranges::any_of(node.controls, [&](int control) { return dead_steps_[control] != 0; }) &&
+         !node.is("ControlTrigger");
 }
 
 void Frame::mark_dead(int n, bool dead) {
@@ -173,7 +202,7 @@ void Frame::bind_outputs(int n) {
     const Slot& slot = outputs[i];
     Tensor& value = values_[step.first_output + i];
     if (slot.storage == Storage::kAllocated) {
-      value = Tensor(slot.info->dtype, slot.info->shape, *program_.device_of(n).allocator);
+      value = make(step.first_output + static_cast<int>(i), slot.info->dtype, slot.info->shape);
     } else if (slot.storage == Storage::kView && !program_.is_fixed(slot)) {
       const OutputSource& source = step.kernel.outputs[i];
       value.point_at(values_[step.inputs[source.input]], source.byte_offset);
@@ -198,7 +227,7 @@ void Frame::check_outputs(int n) const {
 
 void Frame::run_dynamic(int n) {
   const ProgramStep& step = program_.steps[n];
-  Dynamic& dynamic = dynamics_[step.dynamic_index];
+  Dynamic& dynamic = dynamics_[step.index];
   for (size_t i = 0; dynamic.is_ready && i < step.inputs.size(); ++i) {
     const ValueInfo& before = dynamic.inputs[i];
     const Tensor& now = values_[step.inputs[i]];
@@ -211,8 +240,14 @@ void Frame::run_dynamic(int n) {
   }
   Tensor* outputs = values_.data() + step.first_output;
   if (dynamic.kernel.outputs.size() == dynamic.outputs.size()) {
+    const auto make_tensor = [&](int output, DType dtype, const Shape& shape) {
+      if (output < std::ssize(dynamic.outputs)) return make(step.first_output + output, dtype, shape);
+      Allocator& allocator = *program_.device_of(n).allocator;
+      if (!program_.repeats) return Tensor(dtype, shape, allocator);
+      return recyclers_[values_.size() + step.index].take(dtype, shape, allocator, /*even_if_large=*/false);
+    };
     run_prepared(dynamic.kernel, dynamic.outputs, values_.data(), step.inputs, outputs, threads_,
-                 *program_.device_of(n).allocator);
+                 make_tensor);
   } else {
     std::ranges::transform(dynamic.outputs, outputs, &ValueInfo::value);
   }
@@ -250,7 +285,18 @@ void Frame::run_merge(int n) {
   const ProgramStep& step = program_.steps[n];
   const auto* live = std::ranges::find_if(step.inputs, [&](int slot) { return dead_slots_[slot] == 0; });
   values_[step.first_output] = values_[*live];
-  values_[step.first_output + 1] = Tensor::scalar(static_cast<int32_t>(live - step.inputs.begin()));
+  Tensor& index = values_[step.first_output + 1] = make(step.first_output + 1, DType::kInt32, {});
+  *index.data<int32_t>() = static_cast<int32_t>(live - step.inputs.begin());
+}
+
+void Frame::run_loop(int n, RunControl& control) {
+  const ProgramStep& step = program_.steps[n];
+  std::unique_ptr<LoopFrame>& loop = loops_[step.index];
+  if (!loop) loop = std::make_unique<LoopFrame>(*program_.loops[step.index]);
+  for (int i = 0; i < std::ssize(step.inputs) && step.is_conditional; ++i)
+    loop->mark_dead_input(i, dead_slots_[step.inputs[i]] != 0);
+  loop->run(StepContext(values_.data(), step.inputs, values_.data() + step.first_output, nullptr, threads_),
+            control);
 }
 
 void Frame::release(int slot) {
@@ -268,6 +314,21 @@ void Frame::wait_for_gpus() const {
     fail(Code::kAborted, "Other work failed on a GPU that this run uses");
 }
 
+void Frame::release_large_arenas() {
+  for (size_t memory = 0; memory < arenas_.size(); ++memory) {
+    if (program_.arena_bytes[memory] > kKeptArenaBytes) arenas_[memory].block = {};
+  }
+}
+
+void Frame::end() {
+  for (size_t slot = 0; slot < values_.size(); ++slot) {
+    if (!program_.is_fixed(program_.slots[slot])) values_[slot].release();
+    if (program_.slots[slot].is_fetched) recyclers_[slot].drop_large();
+  }
+  release_large_arenas();
+  skips_invariants_ = false;
+}
+
 void Frame::finish(std::span<Tensor> results) {
   for (size_t i = 0; i < results.size(); ++i) {
     const int slot = program_.fetch_slots[i];
@@ -277,9 +338,7 @@ void Frame::finish(std::span<Tensor> results) {
     if (!program_.is_fixed(program_.slots[slot])) values_[slot].release();
   }
   for (const int slot : program_.feed_slots) values_[slot].release();
-  for (size_t memory = 0; memory < arenas_.size(); ++memory) {
-    if (program_.arena_bytes[memory] > kKeptArenaBytes) arenas_[memory].block = {};
-  }
+  release_large_arenas();
   for (Tensor& result : results) {
     if (result && !result.is_sole_owner()) result = result.clone();
   }

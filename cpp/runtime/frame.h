@@ -5,15 +5,25 @@
 #include <vector>
 
 #include "runtime/program.h"
+#include "runtime/recycler.h"
 #include "runtime/run_control.h"
 
 namespace tensorrill {
+
+class LoopFrame;
+
+// The scheduler's counters and ready queues. They are kept here so that an iteration need not allocate them.
+struct TaskQueues {
+  std::vector<std::atomic<int>> finished_predecessors;  // By task.
+  std::vector<std::vector<int>> ready;                  // By device.
+};
 
 // The values of one run of a program. It is reused by later runs; concurrent runs each have their own.
 // A frame whose run failed is thrown away.
 class Frame {
  public:
   explicit Frame(const Program& program);
+  ~Frame();
 
   const Program& program() const { return program_; }
 
@@ -23,6 +33,19 @@ class Frame {
   void wait_for_gpus() const;
   // The results share nothing with feeds, constants, variables or each other. A dead one is left empty.
   void finish(std::span<Tensor> results);
+
+  // A part of a loop runs many times between `begin` and `end`, with its feeds bound anew where they change.
+  void bind(int feed, const Tensor& value);
+  void mark_dead_feed(int feed, bool dead) { mark_dead(program_.graph.feeds[feed], dead); }
+  void skip_invariants() { skips_invariants_ = true; }
+  // Null if it is dead.
+  const Tensor* fetched(int fetch) const {
+    const int slot = program_.fetch_slots[fetch];
+    return dead_slots_[slot] != 0 ? nullptr : &values_[slot];
+  }
+  void end();
+
+  TaskQueues& queues() { return queues_; }
 
  private:
   // A step that is prepared during the run, with what it was last prepared for.
@@ -41,7 +64,9 @@ class Frame {
   uint64_t gpu_losses() const;
   void bind_arena(int memory);
   Error arena_error(int memory, const Error& error) const;
-  void run_step(int n);
+  Tensor make(int slot, DType dtype, const Shape& shape);
+  void release_large_arenas();
+  void run_step(int n, RunControl& control);
   void run_traced(int n, RunControl& control);
   bool is_dead(int n) const;
   void mark_dead(int n, bool dead);
@@ -51,6 +76,7 @@ class Frame {
   void run_dynamic(int n);
   void prepare_dynamic(int n, Dynamic& dynamic);
   void run_merge(int n);
+  void run_loop(int n, RunControl& control);
   void release(int slot);
 
   const Program& program_;
@@ -61,6 +87,10 @@ class Frame {
   std::vector<char> dead_slots_;
   std::vector<char> dead_steps_;
   std::vector<Dynamic> dynamics_;
+  std::vector<std::unique_ptr<LoopFrame>> loops_;  // Each is made when it first runs.
+  std::vector<Recycler> recyclers_;  // In a loop: by slot, and then for each dynamic step's scratch.
+  TaskQueues queues_;
+  bool skips_invariants_ = false;
   uint64_t gpu_losses_before_ = 0;
 };
 

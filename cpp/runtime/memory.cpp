@@ -166,7 +166,7 @@ void plan_memory(Program& program, const Clusters& clusters) {
   for (const int slot : program.fetch_slots) last_uses[slot].clear();
   for (int index = 0; index < std::ssize(program.slots); ++index) {
     Slot& slot = program.slots[index];
-    if (program.is_fixed(slot) || slot.storage == Storage::kFeed) continue;
+    if (program.is_fixed(slot) || slot.storage == Storage::kFeed || slot.is_kept) continue;
     slot.releases = static_cast<int>(last_uses[index].size());
     for (const int step : last_uses[index]) program.steps[step].releases.push_back(index);
   }

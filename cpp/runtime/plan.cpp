@@ -19,6 +19,9 @@ Plan::Plan(const Graph& graph, const Request& request, const Environment& enviro
     : environment_(environment) {
   Pruned pruned = prune(graph, request);
   graph_ = std::move(pruned.graph);
+  collapse_loops(graph_, environment.ops);
+  sort_with_writes_last(graph_);
+  find_conditional_invariants(graph_);
   order_effects(graph_, environment);
   place(graph_, pruned.device_requests, environment);
   if (environment.rewrite) simplify(graph_, environment);

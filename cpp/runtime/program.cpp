@@ -5,6 +5,7 @@
 #include "device/gpu.h"
 #include "passes/passes.h"
 #include "runtime/cluster.h"
+#include "runtime/loop_program.h"
 #include "runtime/memory.h"
 
 namespace tensorrill {
@@ -14,7 +15,7 @@ using Kind = ProgramStep::Kind;
 
 // A guess for a step whose size only the run will know.
 constexpr double kDynamicCycles = 30'000;
-constexpr double kCyclesBetweenCheckpoints = 200'000;
+constexpr double kGuessedIterations = 16;
 // Each flag may double a plan's programs.
 constexpr int kMaxFixedFlags = 3;
 
@@ -22,15 +23,21 @@ std::vector<const Variable*> written_variables(const PlanGraph& graph) {
   std::vector<const Variable*> written;
   for (const PlanNode& node : graph.nodes) {
     if (node.op->has(kWritesVariable)) written.push_back(node.variable);
+    if (node.loop) written.insert(written.end(), node.loop->written.begin(), node.loop->written.end());
   }
-  std::ranges::sort(written);
   return written;
+}
+
+bool has_branches(const PlanGraph& graph) {
+  return std::ranges::any_of(graph.nodes, [](const PlanNode& node) {
+    return node.is("Switch") || (node.loop && has_branches(node.loop->body));
+  });
 }
 
 // A fed flag such as `is_training` rarely changes, and knowing it lets ops fuse across its branches. So a
 // program is built for its value as well. Returns whether there was one.
 bool fix_fed_flags(PlanGraph& graph, std::span<const Tensor> feeds) {
-  if (std::ranges::none_of(graph.nodes, [](const PlanNode& node) { return node.is("Switch"); })) return false;
+  if (!has_branches(graph)) return false;
   int flags = 0;
   for (size_t i = 0; i < feeds.size() && flags < kMaxFixedFlags; ++i) {
     if (feeds[i].dtype() != DType::kBool || feeds[i].shape().rank() != 0) continue;
@@ -45,13 +52,27 @@ bool fix_fed_flags(PlanGraph& graph, std::span<const Tensor> feeds) {
 Program::Program(PlanGraph plan, std::span<const Tensor> feeds, const Environment& environment)
     : environment(environment), graph(std::move(plan)) {
   specialize(feeds);
+  if (environment.rewrite) rewrite(nullptr);
+  build(written_variables(graph));
+}
+
+Program::Program(PlanGraph part, const Loop& loop, const Environment& environment)
+    : environment(environment), graph(std::move(part)), repeats(true) {
+  if (environment.rewrite) rewrite(&loop);
+  build({loop.written.begin(), loop.written.end()});
+}
+
+Program::~Program() = default;
+
+void Program::build(std::vector<const Variable*> written) {
+  std::ranges::sort(written);
   steps.resize(graph.size());
-  const std::vector<const Variable*> written = written_variables(graph);
   double since_checkpoint = 0;
   for (int n = 0; n < graph.size(); ++n) {
     add_step(n, written);
     cycles += steps[n].kernel.cycles;
-    since_checkpoint += steps[n].kind == Kind::kDynamic ? kCyclesBetweenCheckpoints : steps[n].kernel.cycles;
+    const bool is_guess = steps[n].kind == Kind::kDynamic || steps[n].kind == Kind::kLoop;
+    since_checkpoint += is_guess ? kCyclesBetweenCheckpoints : steps[n].kernel.cycles;
     steps[n].is_checkpoint = since_checkpoint >= kCyclesBetweenCheckpoints;
     if (steps[n].is_checkpoint) since_checkpoint = 0;
   }
@@ -84,14 +105,18 @@ bool Program::fits(std::span<const Tensor> feeds) const {
 
 void Program::specialize(std::span<const Tensor> feeds) {
   for (size_t i = 0; i < feeds.size(); ++i) graph.nodes[graph.feeds[i]].outputs[0].shape = feeds[i].shape();
-  if (environment.rewrite && fix_fed_flags(graph, feeds)) simplify(graph, environment);
+  if (environment.rewrite && fix_fed_flags(graph, feeds)) simplify_outside_loops(graph, environment);
   Propagator propagator(graph, environment);
   for (int n = 0; n < graph.size(); ++n) propagator.visit(n);
   assumptions = propagator.assumptions();
-  if (!environment.rewrite) return;
+}
+
+void Program::rewrite(const Loop* loop) {
   bypass(graph);
   join_slices(graph, environment);
+  if (loop != nullptr) mark_invariants(graph, *loop);
   fuse_epilogues(graph, environment);
+  if (loop != nullptr) mark_invariants(graph, *loop);  // Again, for the nodes that fusion added.
   fuse_elementwise(graph, environment);
 }
 
@@ -131,40 +156,55 @@ Prepared Program::prepare(int step, std::span<const ValueInfo* const> inputs,
   }
 }
 
+void Program::prepare_step(int n) {
+  const PlanNode& node = graph.nodes[n];
+  ProgramStep& step = steps[n];
+  if (node.is("Merge")) {
+    step.kind = Kind::kMerge;
+    return;
+  }
+  if (node.loop) {
+    step.kind = Kind::kLoop;
+    step.index = static_cast<int>(loops.size());
+    const auto& loop = loops.emplace_back(std::make_unique<LoopProgram>(*node.loop, environment));
+    step.kernel.cycles = kDynamicCycles + kGuessedIterations * loop->cycles_per_iteration();
+    return;
+  }
+  step.kind = Kind::kDynamic;
+  try {
+    if (node.is_static) {
+      step.kernel = prepare(n, graph.input_infos(node), node.outputs);
+      step.kind = Kind::kBinding;  // Until `choose_storage` knows better.
+    }
+  } catch (const ValueNotKnownYet&) {
+    step.kind = Kind::kDynamic;
+  } catch (const Error&) {
+    step.kind = Kind::kDynamic;  // It fails again in the run, if the run gets there.
+  }
+  if (step.kind == Kind::kDynamic) {
+    step.index = dynamic_steps++;
+    step.kernel.cycles = kDynamicCycles;
+  }
+}
+
 void Program::add_step(int n, std::span<const Variable* const> written) {
   const PlanNode& node = graph.nodes[n];
   ProgramStep& step = steps[n];
   step.first_output = static_cast<int>(slots.size());
   step.memory = memory_of(n);
-  step.is_conditional = node.is_conditional;
+  step.is_conditional = node.is_conditional && node.role != Role::kFeed;  // Its loop marks a feed.
   step.is_switch = node.is("Switch");
+  step.is_invariant = node.is_invariant;
   for (const Output input : node.inputs) step.inputs.push_back(slot_of(input));
-
-  if (node.role == Role::kCompute && node.is("Merge")) {
-    step.kind = Kind::kMerge;
-  } else if (node.role == Role::kCompute) {
-    step.kind = Kind::kDynamic;
-    try {
-      if (node.is_static) {
-        step.kernel = prepare(n, graph.input_infos(node), node.outputs);
-        step.kind = Kind::kBinding;  // Until `choose_storage` knows better.
-      }
-    } catch (const ValueNotKnownYet&) {
-      step.kind = Kind::kDynamic;
-    } catch (const Error&) {
-      step.kind = Kind::kDynamic;  // It fails again in the run, if the run gets there.
-    }
-    if (step.kind == Kind::kDynamic) {
-      step.dynamic_index = dynamic_steps++;
-      step.kernel.cycles = kDynamicCycles;
-    }
-  }
+  if (node.role == Role::kCompute) prepare_step(n);
 
   const bool reads_unwritten =
       node.variable != nullptr && !std::ranges::binary_search(written, node.variable);
   for (size_t i = 0; i < node.outputs.size(); ++i) {
     Slot slot{.info = &node.outputs[i], .root = static_cast<int>(slots.size()), .memory = memory_of(n)};
-    bool persistent = node.role == Role::kConstant || (reads_unwritten && node.is("ReadVariableOp"));
+    bool persistent =
+        node.role == Role::kConstant || node.is_invariant || (reads_unwritten && node.is("ReadVariableOp"));
+    if (node.loop) slot.memory = memory_of_device(graph.device_of({n, static_cast<int>(i)}));
     const bool is_computed = node.role == Role::kCompute && step.kind != Kind::kMerge;
     if (!is_computed && is_integer(slot.info->dtype)) slot.memory = 0;  // See `is_host_input`.
     if (node.role != Role::kCompute) {
@@ -184,44 +224,63 @@ void Program::add_step(int n, std::span<const Variable* const> written) {
   }
 }
 
-// A constant is uploaded once for all plans, since the copy hangs on its buffer.
 void Program::note_gpus() {
-  std::vector<bool> is_uploaded(slots.size());
+  const auto note = [&](Gpu* gpu) {
+    if (std::ranges::count(gpus, gpu) == 0) gpus.push_back(gpu);
+  };
+  for (const auto& loop : loops) {
+    std::ranges::for_each(loop->condition.gpus, note);
+    std::ranges::for_each(loop->body.gpus, note);
+  }
   for (int n = 0; n < graph.size(); ++n) {
     Gpu* gpu = device_of(n).gpu;
-    if (gpu == nullptr || graph.nodes[n].role != Role::kCompute) continue;
-    if (std::ranges::count(gpus, gpu) == 0) gpus.push_back(gpu);
-    for (const int input : steps[n].inputs) {
-      const int index = slots[input].root;
-      const Slot& slot = slots[index];
-      if (slot.storage != Storage::kConstant || slot.memory == 0 || !is_plain(slot.info->dtype)) continue;
-      if (is_uploaded[index]) continue;
-      is_uploaded[index] = true;
-      const Tensor& value = slot.info->value;
-      const DerivedKey key{"on a GPU", {gpu->properties().index, static_cast<int64_t>(value.dtype())}};
-      try {
-        uploaded.emplace_back(index, value.derived(key, [&] { return gpu->upload(value); }));
-      } catch (const Error& error) {
-        throw blame(error, *graph.nodes[n].origin);
-      }
-    }
+    if (graph.nodes[n].role != Role::kCompute || (gpu == nullptr && !graph.nodes[n].loop)) continue;
+    if (gpu != nullptr) note(gpu);
+    for (const int input : steps[n].inputs) upload_if_constant(input, n);
+  }
+  for (const Output fetch : graph.fetches) upload_if_constant(slot_of(fetch), fetch.node);
+}
+
+// A constant is uploaded once for all plans, since the copy hangs on its buffer.
+void Program::upload_if_constant(int slot, int reader) {
+  const int index = slots[slot].root;
+  const Slot& root = slots[index];
+  if (root.storage != Storage::kConstant || root.memory == 0 || !is_plain(root.info->dtype)) return;
+  if (uploaded.contains(index)) return;
+  Gpu& gpu = *environment.devices[root.memory].gpu;
+  const Tensor& value = root.info->value;
+  const DerivedKey key{"on a GPU", {gpu.properties().index, static_cast<int64_t>(value.dtype())}};
+  try {
+    uploaded.emplace(index, value.derived(key, [&] { return gpu.upload(value); }));
+  } catch (const Error& error) {
+    throw blame(error, *graph.nodes[reader].origin);
   }
 }
 
-// The arena takes only values whose last use is known. A result leaves with the caller, and a step that is
-// prepared during the run may turn out to be a view.
+// The arena takes only values whose last use is known. A result leaves with the caller, an invariant outlives
+// its iteration, and a loop or a step that is prepared during the run may hand an input on.
 void Program::choose_storage() {
   const auto keep_out_of_arena = [&](int slot) {
     Slot& root = slots[slots[slot].root];
     if (root.storage == Storage::kArena) root.storage = Storage::kAllocated;
   };
-  std::ranges::for_each(fetch_slots, keep_out_of_arena);
+  for (const int slot : fetch_slots) {
+    keep_out_of_arena(slot);
+    slots[slots[slot].root].is_fetched = true;
+  }
+  for (int n = 0; n < graph.size() && repeats; ++n) {
+    for (const Output input : graph.nodes[n].inputs) {
+      if (steps[n].is_invariant || !steps[input.node].is_invariant) continue;
+      keep_out_of_arena(slot_of(input));
+      slots[slot_of(input)].is_kept = true;
+    }
+  }
   for (int slot = 0; slot < std::ssize(slots); ++slot) {
     const Gpu* gpu = environment.devices[slots[slot].memory].gpu;
     if (gpu != nullptr && gpu->is_uncached()) keep_out_of_arena(slot);
   }
   for (const ProgramStep& step : steps) {
-    if (step.kind == Kind::kDynamic || step.kind == Kind::kMerge)
+    if (step.kind == Kind::kDynamic || step.kind == Kind::kMerge || step.kind == Kind::kLoop)
       std::ranges::for_each(step.inputs, keep_out_of_arena);
   }
   for (int n = 0; n < graph.size(); ++n) {

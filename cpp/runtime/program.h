@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <map>
 #include <memory>
 #include <span>
 #include <vector>
@@ -10,6 +11,9 @@
 #include "passes/propagate.h"
 
 namespace tensorrill {
+
+// The work after which a run looks for a reason to stop.
+inline constexpr double kCyclesBetweenCheckpoints = 200'000;
 
 // Where a value lives during a run.
 enum class Storage : uint8_t {
@@ -25,10 +29,12 @@ enum class Storage : uint8_t {
 struct Slot {
   const ValueInfo* info = nullptr;
   Storage storage = Storage::kProvided;
-  int root = -1;      // The slot that owns the elements: this one, unless it is a view.
-  size_t offset = 0;  // In the arena; for a view, within its root.
-  int memory = 0;     // 0 for the host's, or else the GPU's device.
-  int releases = 0;   // How many steps list it in `releases`.
+  int root = -1;         // The slot that owns the elements: this one, unless it is a view.
+  size_t offset = 0;     // In the arena; for a view, within its root.
+  int memory = 0;        // 0 for the host's, or else the GPU's device.
+  int releases = 0;      // How many steps list it in `releases`.
+  bool is_kept = false;  // Made in a loop's first iteration, for the later ones too.
+  bool is_fetched = false;
 };
 
 // One node, ready to run.
@@ -39,15 +45,17 @@ struct ProgramStep {
     kBinding,  // Some output must be allocated, pointed or checked first.
     kDynamic,  // Prepared during the run, and again whenever its inputs' shapes change.
     kMerge,
+    kLoop,
   };
 
   Kind kind = Kind::kNothing;
   bool is_conditional = false;
   bool is_switch = false;
+  bool is_invariant = false;
   bool is_checkpoint = false;  // Enough work has passed to look for a reason to stop.
   int first_output = 0;        // Its outputs are consecutive slots.
-  int dynamic_index = -1;
-  int memory = 0;  // Where its scratch is.
+  int index = -1;              // Among the dynamic steps, or among the loops.
+  int memory = 0;              // Where its scratch is.
   size_t scratch_offset = 0;
   SmallVector<int, 4> inputs;
   SmallVector<int, 2> releases;  // Slots that this step is the last of its task to read.
@@ -62,10 +70,15 @@ struct Task {
   int device = 0;
 };
 
+struct LoopProgram;
+
 // A plan specialised to its feeds' shapes. It is immutable; all that a run changes is in a Frame.
 // Step n is node n of `graph`.
 struct Program {
   Program(PlanGraph plan, std::span<const Tensor> feeds, const Environment& environment);
+  // For a part of `loop`, which `Propagator` has visited.
+  Program(PlanGraph part, const Loop& loop, const Environment& environment);
+  ~Program();
   Program(const Program&) = delete;
   Program& operator=(const Program&) = delete;
 
@@ -76,7 +89,8 @@ struct Program {
     return std::span(slots).subspan(steps[step].first_output, graph.nodes[step].outputs.size());
   }
   const Device& device_of(int step) const { return environment.devices[graph.nodes[step].device]; }
-  int memory_of(int step) const { return device_of(step).gpu != nullptr ? graph.nodes[step].device : 0; }
+  int memory_of_device(int device) const { return environment.devices[device].gpu != nullptr ? device : 0; }
+  int memory_of(int step) const { return memory_of_device(graph.nodes[step].device); }
   bool uses_memory(int memory) const { return std::ranges::count(gpus, environment.devices[memory].gpu) > 0; }
   // Whether a slot's address is the same in every run of a frame.
   bool is_fixed(const Slot& slot) const {
@@ -96,17 +110,23 @@ struct Program {
   std::vector<Task> tasks;          // One task means that the calling thread runs it inline.
   std::vector<int> feed_slots;
   std::vector<int> fetch_slots;
-  std::vector<size_t> arena_bytes;               // By memory.
-  std::vector<Gpu*> gpus;                        // Those that it uses.
-  std::vector<std::pair<int, Tensor>> uploaded;  // The constants that GPUs read, by slot.
+  std::vector<size_t> arena_bytes;  // By memory.
+  std::vector<Gpu*> gpus;           // Those that it uses.
+  std::map<int, Tensor> uploaded;   // The constants that GPUs read, by slot.
+  std::vector<std::unique_ptr<const LoopProgram>> loops;
   int dynamic_steps = 0;
+  bool repeats = false;  // It is a part of a loop.
   double cycles = 0;
 
  private:
   void specialize(std::span<const Tensor> feeds);
+  void rewrite(const Loop* loop);
+  void build(std::vector<const Variable*> written);
+  void prepare_step(int n);
   void add_step(int n, std::span<const Variable* const> written);
   void choose_storage();
   void note_gpus();
+  void upload_if_constant(int slot, int reader);
 };
 
 }  // namespace tensorrill

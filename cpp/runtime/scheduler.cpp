@@ -19,9 +19,10 @@ class Scheduler final : public Job {
         control_(control),
         tasks_(frame.program().tasks),
         max_helpers_(frame.program().environment.inter_op_threads - 1),
-        finished_predecessors_(tasks_.size()),
+        finished_predecessors_(frame.queues().finished_predecessors),
         unfinished_(static_cast<int>(tasks_.size())),
-        ready_(frame.program().environment.devices.size()) {
+        ready_(frame.queues().ready) {
+    for (std::atomic<int>& count : finished_predecessors_) count.store(0, std::memory_order_relaxed);
     for (std::vector<int>& queue : ready_) queue.reserve(tasks_.size());
   }
 
@@ -106,14 +107,14 @@ class Scheduler final : public Job {
   RunControl& control_;
   const std::vector<Task>& tasks_;
   const int max_helpers_;
-  std::vector<std::atomic<int>> finished_predecessors_;
+  std::vector<std::atomic<int>>& finished_predecessors_;
   std::atomic<int> unfinished_;
   std::atomic<int> ready_count_{0};
   std::atomic<bool> failed_{false};
 
-  Mutex mutex_;                          // Guards the rest.
-  std::vector<std::vector<int>> ready_;  // By device.
-  int helpers_ = 0;                      // Invited or working.
+  Mutex mutex_;  // Guards the rest.
+  std::vector<std::vector<int>>& ready_;
+  int helpers_ = 0;  // Invited or working.
   std::exception_ptr error_;
 };
 

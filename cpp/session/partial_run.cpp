@@ -10,14 +10,20 @@ std::string name_of(const Graph& graph, Output output) {
   return format("{}:{}", graph.node(output.node).name, output.index);
 }
 
-bool is_handle(const ValueInfo& info) { return info.is_ref || info.dtype == DType::kResource; }
+// A TensorArray's handle is a value like any other, which keeps the array alive for later calls.
+bool is_variable(const ValueInfo& info) {
+  return info.is_ref || (info.dtype == DType::kResource && info.shape.rank() != 1);
+}
+
+bool is_exit(const Node& node) { return node.op->name == "Exit" || node.op->name == "RefExit"; }
+bool is_enter(const Node& node) { return node.op->name == "Enter" || node.op->name == "RefEnter"; }
 
 // A variable, its `read` alias and whatever else passes it on must be evaluated afresh by each call.
 bool only_names_a_variable(const Graph& graph, const Node& node) {
   if (node.op->has(kWritesVariable)) return false;
   const bool is_alias = node.op->name == "Identity" && node.controls.empty() &&
                         graph.node(node.inputs[0].node).op->def.resource_form == "VarHandleOp";
-  return is_alias || std::ranges::any_of(node.outputs, is_handle);
+  return is_alias || std::ranges::any_of(node.outputs, is_variable);
 }
 
 }  // namespace
@@ -40,14 +46,41 @@ void PartialRun::check(const Graph& graph, const Request& part) const {
   }
 }
 
-std::vector<const Node*> PartialRun::nodes_to_run(const Graph& graph, const Request& part) const {
+// A loop runs once, so it must then give all that later calls will ask of it, such as its history.
+std::vector<int> PartialRun::needed_exits(const Graph& graph, const Node& predicate) {
+  std::vector<int> pending(unrun_.begin(), unrun_.end());
+  for (const Output fetch : unfetched_) pending.push_back(fetch.node);
+  while (!pending.empty()) {
+    const Node& node = graph.node(pending.back());
+    pending.pop_back();
+    if (!needed_.insert(node.id).second) continue;
+    for (const Output input : node.inputs) {
+      if (!unfed_.contains(input)) pending.push_back(input.node);
+    }
+    pending.insert(pending.end(), node.controls.begin(), node.controls.end());
+  }
+  std::vector<int> exits;
+  for (const int branch : predicate.consumers) {
+    for (const int id : graph.node(branch).consumers) {
+      if (is_exit(graph.node(id)) && needed_.contains(id)) exits.push_back(id);
+    }
+  }
+  return exits;
+}
+
+// Leaves out those inside loops, whose values cannot be kept.
+std::vector<const Node*> PartialRun::nodes_to_run(const Graph& graph, const Request& part) {
+  std::vector<int> depths;  // How many loops are around each node's outputs.
+  int depth = 0;
   std::vector<const Node*> nodes;
   std::set<int> seen;
   const std::set<Output> fed(part.feeds.begin(), part.feeds.end());
   const auto need = [&](int id) {
     const bool is_fed =
         graph.node(id).op->name == "Placeholder" && (fed.contains({id, 0}) || values_.contains({id, 0}));
-    if (!is_fed && !done_.contains(id) && seen.insert(id).second) nodes.push_back(&graph.node(id));
+    if (is_fed || done_.contains(id) || !seen.insert(id).second) return;
+    nodes.push_back(&graph.node(id));
+    depths.push_back(depth);
   };
   const auto need_value = [&](Output output) {
     if (fed.contains(output) || values_.contains(output)) return;
@@ -60,28 +93,35 @@ std::vector<const Node*> PartialRun::nodes_to_run(const Graph& graph, const Requ
   };
   std::ranges::for_each(part.fetches, need_value);
   std::ranges::for_each(part.targets, need);
+  std::vector<const Node*> outside;
   for (size_t i = 0; i < nodes.size(); ++i) {
     const Node& node = *nodes[i];
+    if (depths[i] == 0 && !only_names_a_variable(graph, node)) outside.push_back(&node);
+    depth = 0;
+    if (depths[i] == 1 && node.op->name == "LoopCond") std::ranges::for_each(needed_exits(graph, node), need);
+    depth = depths[i] + (is_exit(node) ? 1 : 0) - (is_enter(node) ? 1 : 0);
     std::ranges::for_each(node.inputs, need_value);
     std::ranges::for_each(node.controls, need);
   }
-  std::erase_if(nodes, [&](const Node* node) { return only_names_a_variable(graph, *node); });
-  return nodes;
+  return outside;
 }
 
 void PartialRun::run(Session& session, const Request& part, std::span<const Tensor> feeds,
                      std::span<Tensor> results, Host& host) {
   const Graph& graph = session.graph();
   Request request = part;
-  std::vector<Tensor> inputs(feeds.begin(), feeds.end());
+  request.keeps_handles = true;
+  std::vector<Tensor> inputs;
+  for (const Tensor& feed : feeds) inputs.push_back(feed.clone());
   std::vector<const Node*> nodes;
   {
     const std::lock_guard lock(graph.mutex());
     check(graph, part);
+    refuse_handles(graph, part);
     nodes = nodes_to_run(graph, part);
     for (const Node* node : nodes) {
       for (int i = 0; i < std::ssize(node->outputs); ++i) {
-        if (!is_handle(node->outputs[i]) && !unfed_.contains({node->id, i}))
+        if (!is_variable(node->outputs[i]) && !unfed_.contains({node->id, i}))
           request.fetches.push_back({node->id, i});
       }
     }
@@ -104,7 +144,7 @@ void PartialRun::run(Session& session, const Request& part, std::span<const Tens
     }
   }
   for (size_t i = 0; i < feeds.size(); ++i) {
-    values_[part.feeds[i]] = feeds[i].clone();
+    values_[part.feeds[i]] = inputs[i];
     unfed_.erase(part.feeds[i]);
   }
   for (const Output fetch : part.fetches) unfetched_.erase(fetch);

@@ -21,13 +21,15 @@ class PartialRun {
 
  private:
   void check(const Graph& graph, const Request& part) const;
-  std::vector<const Node*> nodes_to_run(const Graph& graph, const Request& part) const;
+  std::vector<int> needed_exits(const Graph& graph, const Node& predicate);
+  std::vector<const Node*> nodes_to_run(const Graph& graph, const Request& part);
 
   std::set<Output> unfed_;
   std::set<Output> unfetched_;
   std::set<int> unrun_;
   std::map<Output, Tensor> values_;
   std::set<int> done_;
+  std::set<int> needed_;  // By any call. It is found when a loop first runs.
 };
 
 }  // namespace tensorrill

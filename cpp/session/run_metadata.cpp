@@ -40,6 +40,16 @@ NodeDef to_node_def(const PlanGraph& graph, int n, const Device& device) {
   return def;
 }
 
+// The nodes inside a loop follow its own.
+void add_nodes(const PlanGraph& graph, std::span<const Device> devices, std::map<int, GraphDef>& partitions) {
+  for (int n = 0; n < graph.size(); ++n) {
+    const PlanNode& node = graph.nodes[n];
+    partitions[node.device].nodes.push_back(to_node_def(graph, n, devices[node.device]));
+    if (!node.loop) continue;
+    for (const PlanGraph* part : std::as_const(*node.loop).parts()) add_nodes(*part, devices, partitions);
+  }
+}
+
 }  // namespace
 
 std::string serialize_step_stats(std::span<const StepTiming> timings, std::span<const Device> devices) {
@@ -56,10 +66,7 @@ std::string serialize_step_stats(std::span<const StepTiming> timings, std::span<
 
 std::string serialize_partition_graphs(const PlanGraph& graph, std::span<const Device> devices) {
   std::map<int, GraphDef> partitions;
-  for (int n = 0; n < graph.size(); ++n) {
-    const int device = graph.nodes[n].device;
-    partitions[device].nodes.push_back(to_node_def(graph, n, devices[device]));
-  }
+  add_nodes(graph, devices, partitions);
   MessageWriter metadata;
   for (const auto& [device, partition] : partitions) {
     metadata.add_bytes(metadata_field::kPartitionGraphs, serialize(partition));

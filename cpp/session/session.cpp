@@ -16,17 +16,6 @@ int thread_count(int requested, const SessionConfig& config) {
   return std::min(requested == 0 ? available_processors() : requested, kMaxThreads);
 }
 
-// A handle is a pointer, so it must neither come from the host nor go to it.
-void refuse_handles(const Graph& graph, std::span<const Output> outputs) {
-  const std::lock_guard lock(graph.mutex());
-  for (const Output output : outputs) {
-    const DType dtype = graph.info(output).dtype;
-    if (is_plain(dtype) || dtype == DType::kString) continue;
-    throw blame(Error(Code::kUnimplemented, format("A tensor of type {} cannot be fed or fetched", dtype)),
-                graph.node(output.node));
-  }
-}
-
 }  // namespace
 
 Session::Session(std::shared_ptr<const Graph> graph, const SessionConfig& config)
@@ -49,8 +38,10 @@ std::shared_ptr<Plan> Session::plan_for(const Request& request, Host& host) {
   if (std::shared_ptr<Plan> cached = plans_.find(request, edits)) return cached;
   host.before_long_work();
   auto plan = std::make_shared<Plan>(*graph_, request, environment_);
-  refuse_handles(*graph_, request.feeds);
-  refuse_handles(*graph_, request.fetches);
+  if (!request.keeps_handles) {
+    const std::lock_guard lock(graph_->mutex());
+    refuse_handles(*graph_, request);
+  }
   plans_.insert(request, edits, plan);
   return plan;
 }
@@ -70,6 +61,17 @@ std::string Session::run(const Request& request, std::span<const Tensor> feeds, 
   if (options.trace) metadata += serialize_step_stats(timings, devices_.list);
   if (options.output_partition_graphs) metadata += serialize_partition_graphs(plan->graph(), devices_.list);
   return metadata;
+}
+
+void refuse_handles(const Graph& graph, const Request& request) {
+  for (const auto* outputs : {&request.feeds, &request.fetches}) {
+    for (const Output output : *outputs) {
+      const DType dtype = graph.info(output).dtype;
+      if (is_plain(dtype) || dtype == DType::kString) continue;
+      throw blame(Error(Code::kUnimplemented, format("A tensor of type {} cannot be fed or fetched", dtype)),
+                  graph.node(output.node));
+    }
+  }
 }
 
 void check_alive(const Graph& graph, std::span<const Output> fetches, std::span<const Tensor> results) {

@@ -42,6 +42,9 @@ class Session {
   std::atomic<bool> closed_{false};
 };
 
+// A handle is a pointer, so it must neither come from the host nor go to it. Hold the graph's lock.
+void refuse_handles(const Graph& graph, const Request& request);
+
 // Fails if one of the results lies in an untaken branch.
 void check_alive(const Graph& graph, std::span<const Output> fetches, std::span<const Tensor> results);
 

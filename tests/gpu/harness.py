@@ -18,7 +18,7 @@ OP_TESTS = [TESTS / f"test_{name}.py" for name in [
     "array_gradients", "array_ops", "composed_ops", "convolution", "effects", "gradients", "joined_slices",
     "losses", "math_gradients", "math_ops", "metrics", "nn", "nn_training", "partitioned_variables",
     "random_ops", "reduction_ops", "sampled_losses", "schedules_and_averages", "train_optimizers",
-    "update_ops", "variables",
+    "update_ops", "variables", "branches", "loops", "tensor_array", "rnn",
 ]]  # fmt: skip
 
 

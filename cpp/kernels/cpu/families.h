@@ -8,6 +8,10 @@ namespace tensorrill {
 
 void add_blocks_kernels(KernelTable& table);
 void add_control_kernels(KernelTable& table);
+void add_debug_kernels(KernelTable& table);
+void add_ctc_decoder_kernels(KernelTable& table);
+void add_ctc_kernels(KernelTable& table);
+void add_container_kernels(KernelTable& table);
 void add_diagonal_kernels(KernelTable& table);
 void add_fake_quant_kernels(KernelTable& table);
 void add_fill_kernels(KernelTable& table);

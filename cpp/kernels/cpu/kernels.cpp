@@ -5,13 +5,19 @@
 
 namespace tensorrill {
 
-const KernelTable& cpu_kernels() {
+namespace {
+
+KernelTable& shared_table() {
   // Never destroyed: other threads may still be running when the process exits.
-  static const KernelTable* const kernels = [] {
+  static KernelTable* const kernels = [] {
     auto* table = new KernelTable;
     add_transfer_kernels(*table);
     add_blocks_kernels(*table);
     add_control_kernels(*table);
+    add_debug_kernels(*table);
+    add_ctc_decoder_kernels(*table);
+    add_ctc_kernels(*table);
+    add_container_kernels(*table);
     add_diagonal_kernels(*table);
     add_fake_quant_kernels(*table);
     add_fill_kernels(*table);
@@ -50,5 +56,11 @@ const KernelTable& cpu_kernels() {
   }();
   return *kernels;
 }
+
+}  // namespace
+
+const KernelTable& cpu_kernels() { return shared_table(); }
+
+void add_host_kernel(std::string_view op, Prepare prepare) { shared_table().add(op, prepare); }
 
 }  // namespace tensorrill

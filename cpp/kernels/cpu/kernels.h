@@ -6,4 +6,7 @@ namespace tensorrill {
 
 const KernelTable& cpu_kernels();
 
+// For an op whose work belongs to the host program, such as PyFunc. No session may be running meanwhile.
+void add_host_kernel(std::string_view op, Prepare prepare);
+
 }  // namespace tensorrill

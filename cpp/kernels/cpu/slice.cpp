@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "device/kernel.h"
+#include "device/device.h"
 #include "device/variable.h"
 #include "kernels/cpu/moves.h"
 
@@ -27,7 +27,28 @@ BoxLayout layout_of(const ResolvedSlice& slice, const Shape& whole) {
   return layout;
 }
 
+// One step serves all positions.
+Step prepare_moving_index(PrepareContext& c) {
+  const Shape& whole = c.input_shape(0);
+  const ResolvedSlice slice = resolve_strided_slice(whole, c.attrs(), nullptr, nullptr, c.input_value(3));
+  const DType dtype = c.input_dtype(0);
+  std::optional<StridedCopy> box;
+  if (slice.shape.size() > 0)
+    box.emplace(dtype, slice.counts, layout_of(slice, whole), row_major(slice.counts));
+  c.set_cost({20 + static_cast<double>(slice.shape.size())});
+  return [=, strides = whole.strides(), is_wide = c.input_dtype(1) == DType::kInt64](const StepContext& s) {
+    int64_t offset = 0;
+    for (const auto [entry, axis] : slice.indexed) {
+      const int64_t index = is_wide ? s.input<int64_t>(1)[entry] : s.input<int32_t>(1)[entry];
+      offset += checked_index(index, whole[axis], axis) * strides[axis];
+    }
+    if (box) box->copy(s.input(0) + offset * size_of(dtype), s.output(0));
+  };
+}
+
 Step prepare_strided_slice(PrepareContext& c) {
+  if (c.constant(1) == nullptr && c.device().gpu == nullptr && only_indexes(c.attrs(), c.input_shape(3)[0]))
+    return prepare_moving_index(c);
   const ResolvedSlice slice = resolve_strided_slice(c.input_shape(0), c.attrs(), &c.input_value(1),
                                                     &c.input_value(2), c.input_value(3));
   return prepare_copy(c, slice.counts, layout_of(slice, c.input_shape(0)));

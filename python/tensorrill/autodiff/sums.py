@@ -7,9 +7,10 @@ from tensorrill.framework.apply import apply_op
 from tensorrill.framework.convert import convert_to_tensor
 from tensorrill.framework.exports import export
 from tensorrill.framework.indexed_slices import IndexedSlices
+from tensorrill.framework.scope_state import loop_of
 from tensorrill.framework.scopes import colocate_with
 from tensorrill.framework.tensor import Tensor
-from tensorrill.ops.array_ops import concat, zeros_like
+from tensorrill.ops.array_ops import concat, shape, zeros, zeros_like
 from tensorrill.ops.cast_ops import cast
 
 
@@ -21,12 +22,21 @@ class AggregationMethod:
     EXPERIMENTAL_ACCUMULATE_N = 2
 
 
+def value_of_source(tensor: Tensor) -> Tensor:
+    """`tensor`, or the value of the variable that it is the handle of."""
+    if tensor.dtype != dtypes.resource:
+        return tensor
+    dtype, _ = tensor.graph._handle(tensor.op._id, tensor.value_index)
+    return apply_op("ReadVariableOp", tensor, dtype=dtype)
+
+
 def zero_gradient(tensor: Tensor) -> Tensor:
-    """Zeros like `tensor`, or like the variable that it is the handle of."""
-    if tensor.dtype == dtypes.resource:
-        dtype, _ = tensor.graph._handle(tensor.op._id, tensor.value_index)
-        tensor = apply_op("ReadVariableOp", tensor, dtype=dtype)
-    return zeros_like(tensor)
+    value = value_of_source(tensor)
+    if loop_of(value.op) is None or value.shape.is_fully_defined():
+        return zeros_like(value)
+    result = zeros(shape(value), value.dtype)  # So that a loop keeps only the shape.
+    result.set_shape(value.shape)
+    return result
 
 
 def add_gradients(terms: list[Any], method: int) -> Any:

@@ -20,9 +20,9 @@ def expand_fetch(graph: Graph, fetch: Any) -> tuple[Any, Builder | None]:
     if fetch is None:
         raise TypeError(f"Fetch argument None has invalid type {kind!r}")
     if isinstance(fetch, SparseTensor):
-        return _components(fetch), lambda values: SparseTensorValue(*values)
+        return fetch._components(), lambda values: SparseTensorValue(*values)
     if isinstance(fetch, IndexedSlices):
-        return _components(fetch), lambda values: IndexedSlicesValue(*[*values, None][:3])
+        return fetch._components(), lambda values: IndexedSlicesValue(*[*values, None][:3])
     if isinstance(fetch, list | tuple):
         return list(fetch), (lambda values: kind(*values)) if hasattr(fetch, "_fields") else kind
     if isinstance(fetch, defaultdict):
@@ -44,7 +44,7 @@ def expand_fetch(graph: Graph, fetch: Any) -> tuple[Any, Builder | None]:
 def feed_tensors(graph: Graph, key: Any) -> list[Tensor]:
     """The tensors that a key of `feed_dict` stands for."""
     if isinstance(key, SparseTensor | IndexedSlices):
-        key = _components(key)
+        key = key._components()
     if isinstance(key, list | tuple):
         return [tensor for part in key for tensor in feed_tensors(graph, part)]
     try:
@@ -57,7 +57,7 @@ def expand_feed(graph: Graph, key: Any, value: Any) -> list[tuple[Tensor, Any]]:
     """One pair for each tensor of a key, which may be a sparse tensor or a nested tuple."""
     if not isinstance(key, SparseTensor | IndexedSlices | tuple):
         return [(feed_tensors(graph, key)[0], value)]
-    parts = key if isinstance(key, tuple) else _components(key)
+    parts = key if isinstance(key, tuple) else key._components()
     if isinstance(key, IndexedSlices):
         value = value[: len(parts)]
     if not hasattr(value, "__len__") or len(value) != len(parts):
@@ -90,12 +90,6 @@ def wrong_shape(tensor: Tensor, shape: tuple[int, ...]) -> ValueError:
         f"Cannot feed value of shape {shape} for Tensor {tensor.name!r}, which has shape "
         f"{str(tensor.shape)!r}{tensor.op._defined_at()}"
     )
-
-
-def _components(sparse: SparseTensor | IndexedSlices) -> tuple[Tensor, ...]:
-    if isinstance(sparse, SparseTensor):
-        return sparse.indices, sparse.values, sparse.dense_shape
-    return sparse.values, sparse.indices, *(() if sparse.dense_shape is None else [sparse.dense_shape])
 
 
 def _describe(tensor: Tensor) -> str:

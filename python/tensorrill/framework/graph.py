@@ -31,6 +31,7 @@ class Graph(_core.Graph):
         self._scopes = ScopeState()
         self._collections: dict[Any, list[Any]] = {}
         self._finalized = False
+        self._has_loops = False
         # State that other modules keep for each graph, such as its variable scopes, by its class.
         self._extensions: dict[type, Any] = {}
         self._custom_gradients: dict[str, Any] = {}
@@ -63,7 +64,7 @@ class Graph(_core.Graph):
         if self._finalized:
             self._check_not_finalized()
         op = self._add_op(op_type, name, inputs, attrs)
-        if self._scopes.affects_ops:
+        if self._scopes.affects_ops or self._has_loops:
             self._scopes.apply_to(op)
         return op
 
@@ -145,10 +146,10 @@ class Graph(_core.Graph):
         )
 
     def control_dependencies(self, control_inputs: Iterable[Any] | None) -> Scope:
-        """Makes new ops wait for `control_inputs`. None hides the enclosing dependencies."""
+        """Makes new ops wait for `control_inputs`. None leaves the open dependencies, branches and loops."""
         state = self._scopes
         if control_inputs is None:
-            return Scope(state, lambda: {"controls": ()})
+            return Scope(state, lambda: {"controls": (), "context": None})
         ops = [self._operation_of(item) for item in control_inputs]
         return Scope(state, lambda: {"controls": (*state.controls, ControlScope(ops))})
 

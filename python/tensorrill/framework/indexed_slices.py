@@ -62,6 +62,9 @@ class IndexedSlices(TensorHolder):
     def graph(self) -> Graph:
         return self._values.graph
 
+    def _components(self) -> tuple[Tensor, ...]:
+        return self._values, self._indices, *(() if self._dense_shape is None else [self._dense_shape])
+
     def _with_values(self, values: Tensor) -> IndexedSlices:
         return IndexedSlices(values, self._indices, self._dense_shape)
 

@@ -4,10 +4,22 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, NoReturn
 
 from tensorrill.framework.device_spec import merge_device_names
 from tensorrill.framework.tensor import Operation
+
+
+def loop_of(op: Operation) -> Any:
+    """The context of the innermost loop that holds the op's outputs, or None."""
+    return op._context and op._context.loop
+
+
+def refuse_loop_value(op: Operation) -> NoReturn:
+    raise ValueError(
+        f"Cannot use '{op.name}'{op._defined_at()} as input here because '{op.name}' is in a while loop. "
+        "Return it from the loop's body, as a loop variable."
+    )
 
 
 class ControlScope:
@@ -25,12 +37,24 @@ class ScopeState(threading.local):
     controls: tuple[ControlScope, ...] = ()
     container = ""
     gradient_overrides: Mapping[str, str] = {}
+    context: Any = None  # The branch or loop that is being built; see control/contexts.py.
+    differentiation = "gradients"  # Names the call of `tf.gradients` that is under way.
     # Whether any scope other than a name scope is open.
     affects_ops = False
 
     def apply_to(self, op: Operation) -> None:
         if self.controls:
             self._add_control_inputs(op)
+        self.place(op)
+        if self.context is not None:
+            self.context.adopt(op)
+        elif op.graph._has_loops:
+            for tensor in op.inputs:
+                if loop_of(tensor.op):
+                    refuse_loop_value(tensor.op)
+
+    def place(self, op: Operation) -> None:
+        """Applies the scopes that add no edge."""
         for device in reversed(self.devices):
             op._set_device(merge_device_names(device, op.device) if isinstance(device, str) else device(op))
         if self.colocated:
@@ -49,8 +73,15 @@ class ScopeState(threading.local):
                 for source in scope.control_inputs:
                     if source not in awaited:
                         awaited.add(source)
-                        op.graph._add_control_input(op._id, source._id)
+                        op._add_control_input(self._awaitable(source))
             scope.members.add(op)
+
+    def _awaitable(self, source: Operation) -> Operation:
+        if self.context is not None:
+            return self.context.awaitable(source)
+        if loop_of(source):
+            refuse_loop_value(source)
+        return source
 
     def _colocate(self, op: Operation) -> None:
         groups = {group for other in self.colocated for group in other.colocation_groups()}
@@ -68,13 +99,20 @@ class Scope:
     `changes` is called on entry, so a scope may be made long before it is used.
     """
 
-    def __init__(self, state: ScopeState, changes: Callable[[], dict[str, Any]], result: Any = None) -> None:
+    def __init__(
+        self,
+        state: ScopeState,
+        changes: Callable[[], dict[str, Any]],
+        result: Any = None,
+        affects_ops: bool = True,
+    ) -> None:
         self._state = state
         self._changes = changes
         self._result = result
+        self._affects_ops = affects_ops
 
     def __enter__(self) -> Any:
-        changes = {"affects_ops": True, **self._changes()}
+        changes = {"affects_ops": self._affects_ops or self._state.affects_ops, **self._changes()}
         self._saved = {field: getattr(self._state, field) for field in changes}
         vars(self._state).update(changes)
         return self._result

@@ -68,6 +68,6 @@ def container(container_name: str) -> Scope:
 @export("init_scope")
 @contextlib.contextmanager
 def init_scope() -> Iterator[None]:
-    """Frees new ops from the enclosing control dependencies, as the creation of a variable needs."""
+    """Frees new ops from the open control dependencies, branches and loops, as making a variable needs."""
     with control_dependencies(None):
         yield

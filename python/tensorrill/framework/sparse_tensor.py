@@ -72,6 +72,9 @@ class SparseTensor:
     def shape(self) -> TensorShape:
         return self.get_shape()
 
+    def _components(self) -> tuple[Tensor, ...]:
+        return self._indices, self._values, self._dense_shape
+
     def get_shape(self) -> TensorShape:
         """Returns what is known of `dense_shape` while the graph is built."""
         sizes = constant_value(self._dense_shape)

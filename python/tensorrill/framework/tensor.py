@@ -156,6 +156,8 @@ _ATTR_READERS: dict[str, Callable[[Any], Any]] = {
 class Operation(_core.Operation):
     """A node of a graph."""
 
+    _context: Any = None  # The branch or loop that it is in.
+
     @property
     def name(self) -> str:
         return self.graph._name(self._id)
@@ -223,6 +225,12 @@ class Operation(_core.Operation):
     def _set_attr(self, name: str, value: Any) -> None:
         """Takes an AttrValue message, which the core parses whatever it holds."""
         self.graph._set_attr(self._id, name, "func", value.SerializeToString())
+
+    def _update_input(self, position: int, tensor: Tensor) -> None:
+        self.graph._update_input(self._id, position, tensor.op._id, tensor.value_index)
+
+    def _add_control_input(self, op: Operation) -> None:
+        self.graph._add_control_input(self._id, op._id)
 
     def _set_device(self, device: DeviceSpec | str | None) -> None:
         self.graph._set_device(self._id, device_name(device))

@@ -5,12 +5,13 @@ from collections.abc import Mapping
 from typing import Any
 
 from tensorrill.compat.text import as_text
+from tensorrill.control.imported import recover_loops
 from tensorrill.framework.convert import convert_to_tensor
 from tensorrill.framework.exports import export
 from tensorrill.framework.graph import Graph, get_default_graph
 from tensorrill.framework.messages import to_text
 from tensorrill.framework.scopes import name_scope
-from tensorrill.framework.tensor import Tensor
+from tensorrill.framework.tensor import Operation, Tensor
 from tensorrill.io.files import make_directories, write_atomically
 
 
@@ -27,6 +28,18 @@ def _mapped_tensors(graph: Graph, input_map: Mapping[Any, Any], prefix: str) -> 
         with name_scope("_inputs"):
             input_map = {key: convert_to_tensor(value) for key, value in input_map.items()}
     return {as_text(key): graph.as_graph_element(value) for key, value in input_map.items()}
+
+
+def _apply_scopes(graph: Graph, ops: list[Operation]) -> None:
+    scopes = graph._scopes
+    in_loops = recover_loops(ops, scopes.context)
+    for op in ops if scopes.affects_ops else ():
+        if op in in_loops:
+            scopes.place(op)  # Edges from outside reach it through its loop's Enter nodes.
+        else:
+            own = op._context
+            scopes.apply_to(op)
+            op._context = own or op._context
 
 
 @export("import_graph_def", "graph_util.import_graph_def")
@@ -59,9 +72,7 @@ def import_graph_def(
         tensors = _mapped_tensors(graph, input_map, prefix)
     first = len(graph._operations)
     found = graph._import(graph_def.SerializeToString(), prefix, tensors, [as_text(each) for each in wanted])
-    if graph._scopes.affects_ops:
-        for op in graph._operations[first:]:
-            graph._scopes.apply_to(op)
+    _apply_scopes(graph, graph._operations[first:])
     return None if return_elements is None else found
 
 

@@ -22,7 +22,8 @@ from tensorrill.framework.tensor_shape import as_shape
 
 not_differentiable("Const", "StopGradient", "LoopCond")
 undefined_gradient("Placeholder", "PlaceholderV2", "NoOp", "ControlTrigger", "Assert")
-undefined_gradient("Enter", "RefEnter", "Exit", "NextIteration")
+# A loop is differentiated as a whole; see autodiff/backprop.py.
+undefined_gradient("Exit", "RefExit", "NextIteration", "RefNextIteration")
 
 
 @export("placeholder")
@@ -48,7 +49,7 @@ def identity_n(input: Sequence[TensorLike], name: str | None = None) -> list[Ten
 
 
 @gradient_of("Identity", "RefIdentity", "IdentityN", "PlaceholderWithDefault", takes_slices=True)
-@gradient_of("ReadVariableOp", takes_slices=True)
+@gradient_of("ReadVariableOp", "Enter", "RefEnter", takes_slices=True)
 @gradient_of("Snapshot", "GuaranteeConst", takes_slices=True, beyond_tensorflow=True)
 def _identity_grad(op: Operation, *grads: Any) -> Gradients:
     return grads
@@ -57,21 +58,6 @@ def _identity_grad(op: Operation, *grads: Any) -> Gradients:
 @gradient_of("PreventGradient")
 def _prevent_gradient_grad(op: Operation, grad: Tensor) -> Gradients:
     raise LookupError(f"Gradient explicitly disabled. Reason: {op.get_attr('message').decode()}")
-
-
-@gradient_of("Switch", "RefSwitch", skips_unused=True)
-def _switch_grad(op: Operation, *grads: Tensor | None) -> Gradients:
-    # Each side must be dead unless it was taken, so even its zeros come from the op's own output.
-    sides = [
-        apply_op("ZerosLike", output) if grad is None else apply_op("Switch", grad, op.inputs[1])[side]
-        for side, (output, grad) in enumerate(zip(op.outputs, grads, strict=True))
-    ]
-    return apply_op("Merge", sides)[0], None
-
-
-@gradient_of("Merge", "RefMerge")
-def _merge_grad(op: Operation, grad: Tensor, _: None) -> Gradients:
-    return [apply_op("Switch", grad, apply_op("Equal", op.outputs[1], i))[1] for i in range(len(op.inputs))]
 
 
 @export("stop_gradient")

@@ -177,6 +177,11 @@ class Variable(TensorHolder, metaclass=_ThroughCreators):
                 _colocate_by_name(value.graph._operations[first:], scope[:-1])
             else:
                 value = convert_to_tensor(initial_value, dtype, "initial_value")
+            if value.op._context is not None:
+                raise ValueError(
+                    f"Initializer for variable {scope} is from inside a control-flow construct, such as a "
+                    "loop or conditional. Pass a function that makes it instead."
+                )
             self.initial_value = value
             self._create(scope, None if shape is None else as_shape(shape), validate_shape)
         self.graph.add_to_collections(keys, self)
