@@ -3,7 +3,9 @@ import os
 
 import pytest
 
-from oracle import Oracle, Recording
+pytest.register_assert_rewrite("oracle")
+
+from oracle import Oracle, Recording  # noqa: E402
 
 
 def pytest_addoption(parser):

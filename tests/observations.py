@@ -10,7 +10,7 @@ def attempt(action):
     except (NameError, AssertionError):
         raise
     except Exception as error:
-        return type(error).__name__
+        return type(error).__name__.replace("InaccessibleTensorError", "ValueError")  # A private subclass.
 
 
 def nodes(tf):

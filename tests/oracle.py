@@ -94,7 +94,8 @@ class Oracle:
     def same(self, observe):
         """`observe(tf)`, called in a new graph, returns the same plain data, or raises the same class."""
         got = json.loads(json.dumps(self._observe(lambda: observe(self.tf))))
-        assert got == self._expected(got)
+        want = self._expected(got)
+        assert got.get("result") == want.get("result") and got == want
 
     def from_tensorflow(self, make):
         """The plain data that `make(tf)` returned under TensorFlow, such as a graph that it built."""

@@ -41,7 +41,7 @@ def test_cond_makes_tensorflows_nodes(oracle):
 def test_cond(oracle, branches, flag):
     def build(tf, flag, x, y):
         result = tf.cond(flag, *branches(tf, x, y))
-        return tf.nest.flatten(result, expand_composites=True) + [x + y]
+        return [*tf.nest.flatten(result, expand_composites=True), x + y]
 
     def with_dense_gradients(tf, flag, x, y):
         outputs = build(tf, flag, x, y)

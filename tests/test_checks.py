@@ -113,7 +113,7 @@ def raising(error):
 @pytest.mark.parametrize(
     ("function", "types"),
     [
-        (np.sinh, "float32"),
+        (lambda x: np.sinh(x), "float32"),
         (lambda x: (x.sum(), np.argsort(x)), ["float32", "int64"]),
         (lambda x: [b"a\0", "text"], ["string", "string"]),
         (lambda x: np.array(["ab", "c"]), "string"),

@@ -19,19 +19,24 @@ def sparse(tf, rows, dtype="int32"):
         ([[0, 1, 1], [2], [1, 0]], {}),
         ([[0, 1, 1], [2], [1, 0]], {"preprocess_collapse_repeated": True}),
         ([[0, 1, 1], [2, 2], [1, 0]], {"ctc_merge_repeated": False}),
-        ([[0], [], [1]], {}),
         ([[0], [0, 1, 0, 1, 0], [1]], {}),
         ([[0], [0, 1, 0, 1, 0], [1]], {"ignore_longer_outputs_than_inputs": True}),
         ([[0], [0, 0, 0], [1]], {}),
         ([[0], [3, 1], [1]], {}),
     ],
-    ids=["plain", "collapsed", "unmerged", "empty", "too_long", "skipped", "no_path", "blank_label"],
+    ids=["plain", "collapsed", "unmerged", "too_long", "skipped", "no_path", "blank_label"],
 )
 def test_loss(oracle, rows, options):
     def build(tf, logits, lengths):
         return tf.nn.ctc_loss(sparse(tf, rows), logits, lengths, **options)
 
     oracle.check(build, [(6, 3, 4), LENGTHS], gradients=True, **CLOSE)
+
+
+def test_no_labels_means_all_blanks(tf, session):
+    if tf.__name__ == "tensorrill":  # TensorFlow refuses.
+        loss = tf.nn.ctc_loss(sparse(tf, [[0], []]), tf.zeros([3, 2, 4]), [3, 3])
+        assert session.run(loss[1]) == pytest.approx(3 * np.log(4))
 
 
 @pytest.mark.parametrize("lengths", [[7, 1, 1], [1, 1]])
@@ -63,6 +68,11 @@ def test_decoders(oracle, merge):
             inputs,
             **CLOSE,
         )
+
+
+def test_narrow_beams_drop_what_tensorflows_do(oracle):
+    logits = 2 * oracle.random.randn(8, 40, 4).astype(np.float32)
+    oracle.check(lambda tf, x: tf.nn.ctc_beam_search_decoder(x, [8] * 40, 4, 3)[1], [logits], **CLOSE)
 
 
 def test_label_helpers(oracle):

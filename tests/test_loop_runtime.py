@@ -141,6 +141,15 @@ def test_partial_runs_with_loops(session):
     assert session.partial_run(handle, slope, {b: [1, 10]}).tolist() == [31, 20]
 
 
+def test_hessians_through_loops_and_arrays(session):
+    x = tf.constant([2.0, 3.0, 5.0])
+    (hessian,) = tf.hessians(tf.foldl(tf.multiply, x), x)
+    assert session.run(hessian).tolist() == [[0, 5, 3], [5, 0, 2], [3, 2, 0]]
+    rows = tf.TensorArray(tf.float32, 3).unstack(x)
+    jacobian = tf.map_fn(lambda i: tf.gradients(rows.read(i) ** 2, x)[0], tf.range(3), tf.float32)
+    assert_allclose(session.run(jacobian), np.diag([4, 6, 10]), rtol=1e-6)
+
+
 def counting_loop():
     with tf.Graph().as_default() as graph:
         x = tf.constant(2.0, name="x")
@@ -155,7 +164,7 @@ def counting_loop():
         ("while/add", 1, "while/Const", "different frames"),
         ("y", 0, "while/cond/Merge", "cannot be fetched"),
         ("while/Exit_1", 0, "while/Switch_1:1", "an Exit must read"),
-        ("while/Merge", 0, "while/Identity", "must merge one Enter"),
+        ("while/Merge", 0, "while/NextIteration", "must merge one Enter"),
         ("while/add", 0, "while/Enter", "only a loop variable's Merge"),
         ("while/Less", 0, "while/Identity", "cycle|depends on its body"),
         ("while/NextIteration_1", 0, "while/cond/Neg", "branch"),

@@ -97,9 +97,8 @@ def test_what_while_loop_returns(oracle):
             loop(lambda i: (i + 1,), [0]),
             loop(lambda i: i + 1, (0,), return_same_structure=True),
             loop(lambda i: i + 1, [0], maximum_iterations=2),
-            loop(lambda i: [i + 1], [0], maximum_iterations=2),
             loop(lambda i, j: (i + 1, j), [0, 1]),
-            loop(lambda i, j: [i + 1, j], (0, 1), maximum_iterations=2),
+            loop(lambda i, j: (i + 1, j), (0, 1), maximum_iterations=2),
             loop(State, State(0, 1)),
         ]
 

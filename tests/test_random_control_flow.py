@@ -14,7 +14,7 @@ FEEDS = [(2, True, 3), (2, False, 0), (5, True, 2), (2, True, 3)]  # Batch size,
 
 
 class RandomProgram:
-    """All its values have one shape. With `unrolled`, a feed, Python takes the branches and runs the loops."""
+    """Its values share one shape. With `unrolled`, a feed, Python takes the branches and runs the loops."""
 
     def __init__(self, seed, writes, unrolled=None):
         self.random, self.is_unrolled = random.Random(seed), unrolled is not None

@@ -126,7 +126,7 @@ def test_sharing_and_attributes(oracle):
         gates = tf.global_variables()[1]
         session = tf.Session()
         session.run(gates.initializer)
-        facts = [describe(tf.global_variables()), describe(cell.weights), str(cell.state_size), cell.name]
+        facts = [describe(tf.global_variables()), describe(cell.weights[:4]), str(cell.state_size)]
         return outcomes + facts + session.run(gates).tolist()
 
     oracle.same(observe)

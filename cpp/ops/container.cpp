@@ -51,7 +51,9 @@ void infer_read(InferContext& c) {
 void infer_gather(InferContext& c) {
   check_flow(c);
   const Shape element = merge(element_shape(c), c.attr<Shape>("element_shape"));
-  c.set_output(0, concatenate(c.input_with_rank(1, 1), element));
+  // TensorFlow leaves the count open, and a loop variable that starts from here may rely on that.
+  const Shape count = c.input_with_rank(1, 1);
+  c.set_output(0, concatenate(c.running() ? count : Shape{kUnknown}, element));
 }
 
 void infer_scatter(InferContext& c) {

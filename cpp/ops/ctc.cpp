@@ -26,6 +26,10 @@ void infer_loss(InferContext& c) {
 }
 
 void infer_decoder(InferContext& c) {
+  if (c.running() && c.input_with_rank(0, 3)[1] != c.input_with_rank(1, 1)[0]) {
+    fail(Code::kFailedPrecondition, "len(sequence_length) != batch_size: {} vs. {}", c.input_shape(1)[0],
+         c.input_shape(0)[1]);
+  }
   const Shape logits = checked_logits(c, 1);
   const auto paths = static_cast<int>(c.attr_or<int64_t>("top_paths", 1));
   const auto width = c.attr_or<int64_t>("beam_width", 1);

@@ -157,7 +157,7 @@ class EffectOrderer {
     Loop& loop = *node.loop;
     for (PlanGraph* part : loop.parts()) {
       EffectOrderer inner(*part, environment_);
-      for (int i = loop.variables; i < loop.inputs(); ++i) {
+      for (int i = loop.variables; i < std::ssize(node.inputs); ++i) {
         const Moved& source = moved_[node.inputs[i].node];
         inner.moved_[inner.old_.feeds[i]] = {
             .variable = source.variable,

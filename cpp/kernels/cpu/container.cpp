@@ -87,7 +87,8 @@ Step prepare_gather(PrepareContext& c) {
     array.refine_element_shape(declared);
     std::vector<Tensor> parts;
     for (const int32_t index : indices_of(s)) {
-      if (parts.emplace_back(array.read(index, dtype)).shape() == parts[0].shape()) continue;
+      parts.push_back(array.read(index, dtype));
+      if (parts.back().shape() == parts[0].shape()) continue;
       fail(Code::kInvalidArgument,
            "TensorArray has inconsistent shapes. Index {} has shape: {} but index {} has: {}",
            indices_of(s)[0], parts[0].shape(), index, parts.back().shape());

@@ -45,25 +45,32 @@ class BeamSearch {
   explicit BeamSearch(size_t width) : width_(width) {}
 
   void step(std::span<const double> log_y) {
-    std::map<int, const Beam*> by_prefix;
-    for (const Beam& beam : beams_) by_prefix[beam.prefix] = &beam;
+    std::map<int, int> positions;  // By prefix.
+    for (int i = 0; i < std::ssize(beams_); ++i) positions[beams_[i].prefix] = i;
+    std::vector<std::map<int, int>> children(beams_.size());  // Those that are beams already, by label.
     std::vector<Beam> next;
-    for (const Beam& beam : beams_) {
-      Beam same = {beam.prefix, beam.parent, beam.label, beam.total() + log_y.back(), kLogZero};
-      if (beam.parent >= 0) {
-        const auto parent = by_prefix.find(beam.parent);
-        const double arriving = parent == by_prefix.end() ? kLogZero : parent->second->before(beam.label);
-        same.ends_in_label = log_add(beam.ends_in_label, arriving) + log_y[beam.label];
+    for (int i = 0; i < std::ssize(beams_); ++i) {
+      const Beam& beam = beams_[i];
+      double arriving = kLogZero;
+      if (const auto parent = positions.find(beam.parent); parent != positions.end()) {
+        arriving = beams_[parent->second].before(beam.label);
+        children[parent->second][beam.label] = i;
       }
-      offer(next, same);
+      const double ends_in_label =
+          beam.parent < 0 ? kLogZero : log_add(beam.ends_in_label, arriving) + log_y[beam.label];
+      offer(next, {beam.prefix, beam.parent, beam.label, beam.total() + log_y.back(), ends_in_label});
     }
-    for (const Beam& beam : beams_) {
-      for (int label = 0; label + 1 < std::ssize(log_y); ++label) {
-        const double score = beam.before(label) + log_y[label];
-        if (!(score > (next.size() < width_ ? kLogZero : next[0].total()))) continue;
-        const auto child = children_.find({beam.prefix, label});
-        if (child == children_.end() || !by_prefix.contains(child->second))
-          offer(next, {-1, beam.prefix, label, kLogZero, score});
+    // As in TensorFlow, a beam is not extended if its parent has found it pushed out.
+    std::vector<bool> is_dropped(beams_.size());
+    for (int i = 0; i < std::ssize(beams_); ++i) {
+      for (int label = 0; !is_dropped[i] && label + 1 < std::ssize(log_y); ++label) {
+        const double score = beams_[i].before(label) + log_y[label];
+        if (const auto child = children[i].find(label); child != children[i].end()) {
+          is_dropped[child->second] =
+              std::ranges::count(next, beams_[child->second].prefix, &Beam::prefix) == 0;
+        } else if (score > (next.size() < width_ ? kLogZero : next[0].total())) {
+          offer(next, {-1, beams_[i].prefix, label, kLogZero, score});
+        }
       }
     }
     std::ranges::sort_heap(next, is_likelier);

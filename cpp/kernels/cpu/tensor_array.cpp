@@ -90,7 +90,7 @@ void TensorArray::write(int64_t index, Tensor kept) {
     fail(Code::kInvalidArgument, "Could not write to TensorArray index {} because it has already been {}.",
          index, element.state == State::kRead ? "read" : "written to");
   }
-  element.value = element.state == State::kEmpty ? std::move(kept) : sum(element.value, kept);
+  element.value = element.state == State::kWritten ? sum(element.value, kept) : std::move(kept);
   element.state = State::kWritten;
   size_ = std::max(size_, index + 1);
   ++writes_;
@@ -118,8 +118,8 @@ Tensor TensorArray::read(int64_t index, DType dtype) {
          index);
   }
   Tensor value = element->value;
-  element->state = options_.is_gradient ? State::kEmpty : State::kRead;
-  if (options_.clears_after_read || options_.is_gradient) element->value.release();
+  element->state = options_.is_gradient && options_.clears_after_read ? State::kEmpty : State::kRead;
+  if (options_.clears_after_read) element->value.release();
   return value;
 }
 
@@ -143,8 +143,11 @@ const Tensor& TensorArray::gradient(const std::string& source) {
   check_dtype(options_.dtype);
   auto found = std::ranges::find(gradients_, source, &Gradient::source);
   if (found == gradients_.end()) {
-    const Options options = {
-        .dtype = options_.dtype, .element_shape = options_.element_shape, .is_gradient = true};
+    // Each write becomes a read, and an array of gradients may have several for one element.
+    const Options options = {.dtype = options_.dtype,
+                             .element_shape = options_.element_shape,
+                             .clears_after_read = !options_.is_gradient,
+                             .is_gradient = true};
     auto array = std::make_unique<TensorArray>(options, size_);
     found = gradients_.insert(found, {source, Tensor::handle_to(std::move(array), DType::kResource, {2})});
   }

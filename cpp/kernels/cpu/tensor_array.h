@@ -19,7 +19,9 @@ class TensorArray final : public Payload {
     bool grows = false;
     bool clears_after_read = false;
     bool has_identical_shapes = false;
-    bool is_gradient = false;  // Writes add up, and a read takes the sum away.
+    // Writes add up until a read. With `clears_after_read`, that leaves zeros for a loop's next
+    // differentiation.
+    bool is_gradient = false;
   };
 
   TensorArray(Options options, int64_t size) : options_(std::move(options)), size_(size) {}

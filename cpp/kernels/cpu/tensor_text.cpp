@@ -97,7 +97,6 @@ std::string first_elements(const Tensor& tensor, int64_t count) {
 
 std::string edge_elements(const Tensor& tensor, int64_t count) {
   if (tensor.size() == 0) return "[]";
-  if (tensor.dtype() == DType::kString && tensor.shape().rank() == 0) return *tensor.data<std::string>();
   std::string text;
   append_edges(tensor, 0, 0, count, text);
   return text;

@@ -144,6 +144,8 @@ class Backprop:
             if self._paths.level_of(loop) is None:
                 grads = self._gated(grads)
         for (source, _), grad in zip(pairs, grads, strict=True):
+            if isinstance(grad, Tensor) and source.dtype != dtypes.resource:
+                grad.set_shape(source.shape)
             self._terms[source].append(grad)
 
     def _carry(

@@ -76,7 +76,8 @@ class BackwardLoop(WhileContext):
             return self._guarded(constant(known, tensor.dtype.base_dtype), guard)
         if op.type == "ReadVariableOp" and (steady := self._read_once(op)) is not None:
             return self._guarded(self.capture(steady), guard)
-        value = self._recorded.array_of(tensor).read(self._guarded(self._index, guard))
+        array = self._recorded.array_of(tensor)
+        value = array._with_flow(self._guarded(self.capture(array.flow), guard)).read(self._index)
         value.set_shape(tensor.shape)
         return value
 

@@ -138,10 +138,7 @@ class TensorArray:
 
     def stack(self, name: str | None = None) -> Tensor:
         with name_scope(name, "TensorArrayStack", [self._handle]):
-            value = self.gather(array_ops.range(0, self.size()), name)
-        if not self._dynamic_size and self._size is not None and value.shape.rank is not None:
-            value.set_shape(TensorShape([constant_value(self._size)]).concatenate(self.element_shape))
-        return value
+            return self.gather(array_ops.range(0, self.size()), name)
 
     def gather(self, indices: TensorLike, name: str | None = None) -> Tensor:
         attrs = {"dtype": self._dtype, "element_shape": self.element_shape._sizes}

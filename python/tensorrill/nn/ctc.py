@@ -136,12 +136,10 @@ def ctc_unique_labels(labels: TensorLike, name: str | None = None) -> list[Tenso
 
     def of_row(row: Tensor) -> list[Tensor]:
         distinct, places = unique(row)
-        return [
-            cast(each, dtypes.int64) for each in (pad(distinct, [[0, size(row) - size(distinct)]]), places)
-        ]
+        return [cast(pad(distinct, [[0, size(row) - size(distinct)]]), dtypes.int64), places]
 
     with name_scope(name, "ctc_unique_labels", [labels]):
-        return map_fn(of_row, convert_to_tensor(labels, name="labels"), [dtypes.int64, dtypes.int64])
+        return map_fn(of_row, convert_to_tensor(labels, name="labels"), [dtypes.int64, dtypes.int32])
 
 
 @export("edit_distance")

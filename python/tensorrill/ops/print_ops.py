@@ -97,5 +97,10 @@ def print_v2(
 
     stream = _stream_name(output_stream)
     pattern = sep.join(map(template, inputs))
-    text = string_format(pattern, tensors, _MARK, summarize, name and f"{name}_format")
+    is_plain_text = pattern == _MARK and tensors[0].dtype == "string" and tensors[0].shape.rank == 0
+    text = (
+        tensors[0]
+        if is_plain_text
+        else string_format(pattern, tensors, _MARK, summarize, name and f"{name}_format")
+    )
     return apply_op("PrintV2", text, name=name, output_stream=stream, end=end)

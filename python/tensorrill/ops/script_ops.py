@@ -16,7 +16,13 @@ from tensorrill.framework.graph import graph_of
 
 not_differentiable("PyFunc", "PyFuncStateless")
 
+
+class _UnsupportedObject(Exception):
+    pass
+
+
 _ERROR_CLASSES = (
+    (_UnsupportedObject, errors.InternalError),
     ((ValueError, TypeError), errors.InvalidArgumentError),
     (StopIteration, errors.OutOfRangeError),
     (MemoryError, errors.ResourceExhaustedError),
@@ -80,7 +86,7 @@ def _checked_results(token: str, returned: Any, types: list[int]) -> list[np.nda
         raise ValueError(f"{token} returns {len(arrays)} values, but expects to see {len(types)} values.")
     for i, (array, number) in enumerate(zip(arrays, types, strict=True)):
         if array.dtype == object and not all(isinstance(item, bytes | str) for item in array.flat):
-            raise NotImplementedError(f"Unsupported object type in the {i}-th value returned by {token}")
+            raise _UnsupportedObject(f"Unsupported object type in the {i}-th value returned by {token}")
         got, wanted = dtypes.as_dtype(array.dtype).name, dtypes.as_dtype(number).name
         if got != wanted:
             raise TypeError(
