@@ -107,6 +107,16 @@ def unrolled_lstm() -> Call:
 
 
 @workload
+def scalar_loop() -> Call:
+    """5,000 iterations on two scalars."""
+
+    def model(x: Any) -> Any:
+        return tf.while_loop(lambda i, _: i < 5000, lambda i, y: (i + 1, 0.999 * y + x), [0, x])[1]
+
+    return serve(model, normal())
+
+
+@workload
 def inverted_residuals() -> Call:
     """Ten blocks in the style of MobileNetV2, on one 160 x 160 image."""
 
@@ -220,6 +230,18 @@ def train_attention() -> Call:
         return tf.reduce_mean(tf.reshape(x, [-1, 48, 192]), 1)
 
     return train(model, normal(16, 48, 192), 10, tf.train.AdamOptimizer(1e-4))
+
+
+@workload
+def train_lstm() -> Call:
+    """`dynamic_rnn` with an LSTM of width 160, on 24 sequences of 40, with Adam."""
+
+    def model(x: Any) -> Any:
+        kernel = tf.constant_initializer(weights(48 + 160, 4 * 160))
+        cell = tf.nn.rnn_cell.LSTMCell(160, initializer=kernel)
+        return tf.reduce_mean(tf.nn.dynamic_rnn(cell, x, dtype=tf.float32)[0], 1)
+
+    return train(model, normal(24, 40, 48), 10, tf.train.AdamOptimizer(1e-4))
 
 
 @workload

@@ -111,7 +111,7 @@ def test_the_spellings_of_tensorflow(python, tmp_path):
                 else:
                     raise AssertionError(name)
             with multiprocessing.get_context("spawn").Pool(1) as pool:
-                print(pool.map_async(double, [21]).get(60)[0])
+                sys.stdout.write(f"{pool.map_async(double, [21]).get(60)[0]}\\n")  # `print` is now tf's.
     """
     (tmp_path / "program.py").write_text(textwrap.dedent(program))
     assert python(*RUN, "program.py") == (0, "42\n", "")
