@@ -85,7 +85,8 @@ class Tensor {
   Payload* payload() const;
 
   bool is_borrowed() const { return buffer_ == nullptr; }
-  // Whether this tensor spans a whole buffer that nothing else refers to.
+  bool spans_buffer() const;
+  // Whether it spans a buffer that nothing else refers to.
   bool is_sole_owner() const;
 
   // Returns `make()`, computed once for as long as the elements stay unchanged and shared by all plans,

@@ -11,6 +11,8 @@
 
 namespace tensorrill {
 
+inline constexpr std::string_view kWhitespace = " \t\n\v\f\r";
+
 inline std::string_view trim(std::string_view text) {
   while (text.starts_with(' ')) text.remove_prefix(1);
   while (text.ends_with(' ')) text.remove_suffix(1);

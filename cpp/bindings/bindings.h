@@ -41,6 +41,7 @@ PyObject* guarded(const Body& body) {
 void bind_elements(py::module_& module);
 void bind_graph(py::module_& module);
 void bind_session(py::module_& module);
-void add_py_func_kernels();
+void bind_files(py::module_& module);
+void bind_host_ops(py::module_& module);
 
 }  // namespace tensorrill

@@ -33,5 +33,6 @@ PYBIND11_MODULE(_core, module) {
   bind_elements(module);
   bind_graph(module);
   bind_session(module);
-  add_py_func_kernels();
+  bind_files(module);
+  bind_host_ops(module);
 }

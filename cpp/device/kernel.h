@@ -33,6 +33,11 @@ class StepContext {
   }
   const Tensor& input_tensor(int i) const { return slots_[inputs_[i]]; }
 
+  template <class T>
+  std::span<const T> input_span(int i) const {
+    return {input<T>(i), static_cast<size_t>(input_tensor(i).size())};
+  }
+
   // An output whose shape the rule gave is already allocated, but holds garbage (strings are empty).
   template <class T = std::byte>
   T* output(int i) const {
@@ -141,8 +146,13 @@ class PrepareContext : public NodeContext {
   // This node's state in the session, constructed from `arguments` the first time.
   template <class State, class... Args>
   State& state(const Args&... arguments) const {
+    return shared_state<State>(format("node {}", node_name()), arguments...);
+  }
+  // The same for state that nodes share. The key begins with a word that only this kind of state uses.
+  template <class State, class... Args>
+  State& shared_state(const std::string& key, const Args&... arguments) const {
     const auto make = [&]() -> std::unique_ptr<Resource> { return std::make_unique<State>(arguments...); };
-    return static_cast<State&>(site_.resources->find_or_create(format("node {}", node_name()), make));
+    return static_cast<State&>(site_.resources->find_or_create(key, make));
   }
 
   // Prepares another device's kernel for this node, for the step to call through `run_prepared`.

@@ -39,18 +39,33 @@ Tensor Variable::read(DType dtype) const {
 void Variable::assign(const Tensor& value, bool keep_shape) {
   check_dtype(value.dtype());
   const std::lock_guard lock(mutex_);
-  const bool same_shape = value_ && value_.shape() == value.shape();
-  if (value_ && keep_shape && !same_shape) {
+  if (value_ && keep_shape && value_.shape() != value.shape()) {
     fail(Code::kInvalidArgument,
          "Assign requires shapes of both tensors to match. lhs shape= {} rhs shape= {}", value_.shape(),
          value.shape());
   }
+  if (!value_ && gpu_ == nullptr && value.spans_buffer()) {
+    value_ = value;
+    ++shape_version_;
+  } else {
+    overwrite_locked(value.shape(), [&](Tensor& elements) { copy(value, elements); });
+  }
+}
+
+void Variable::overwrite(const Shape& shape, FunctionRef<void(Tensor&)> fill) {
+  const std::lock_guard lock(mutex_);
+  overwrite_locked(shape, fill);
+}
+
+void Variable::overwrite_locked(const Shape& shape, FunctionRef<void(Tensor&)> fill) {
+  const bool same_shape = value_ && value_.shape() == shape;
   if (same_shape && value_.is_sole_owner()) {
     value_.forget_derived();
-    copy(value, value_);
-  } else {
-    value_ = copy_of(value);
+    return fill(value_);
   }
+  Tensor fresh = allocate(shape);
+  fill(fresh);
+  value_ = std::move(fresh);
   if (!same_shape) ++shape_version_;
 }
 
@@ -108,9 +123,13 @@ void Variable::make_private() {
   value_.forget_derived();
 }
 
-Tensor Variable::copy_of(const Tensor& value) const {
+Tensor Variable::allocate(const Shape& shape) const {
   Gpu* gpu = gpu_;
-  Tensor result(dtype_, value.shape(), gpu != nullptr ? gpu->allocator() : host_allocator());
+  return {dtype_, shape, gpu != nullptr ? gpu->allocator() : host_allocator()};
+}
+
+Tensor Variable::copy_of(const Tensor& value) const {
+  Tensor result = allocate(value.shape());
   copy(value, result);
   return result;
 }

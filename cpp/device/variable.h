@@ -34,8 +34,11 @@ class Variable final : public Resource {
   uint64_t shape_version() const { return shape_version_.load(std::memory_order_acquire); }
 
   Tensor read(DType dtype) const;
-  // Copies `value`. With `keep_shape`, an initialised variable refuses another shape.
+  // Copies `value`, but shares a first value on the host. With `keep_shape`, an initialised variable refuses
+  // another shape.
   void assign(const Tensor& value, bool keep_shape);
+  // Has `fill` set every element, in place if that can be done.
+  void overwrite(const Shape& shape, FunctionRef<void(Tensor&)> fill);
   // Lets `change` modify the elements, while no one else can see them.
   void update(DType dtype, FunctionRef<void(Tensor&)> change);
   // The same, but fails unless the variable has the dtype and shape of `operand`.
@@ -46,7 +49,9 @@ class Variable final : public Resource {
 
  private:
   void make_private();
+  Tensor allocate(const Shape& shape) const;
   Tensor copy_of(const Tensor& value) const;
+  void overwrite_locked(const Shape& shape, FunctionRef<void(Tensor&)> fill);
   void copy(const Tensor& from, Tensor& to) const;
   void check_dtype(DType dtype) const;
   void check_initialized() const;

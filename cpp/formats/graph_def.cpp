@@ -1,5 +1,7 @@
 #include "formats/graph_def.h"
 
+#include "formats/function_def.h"
+
 namespace tensorrill {
 namespace {
 
@@ -35,7 +37,7 @@ GraphDef parse_graph_def(std::string_view message) {
   graph.versions.producer = 0;
   for_each_field(message, [&](const Field& field) {
     if (field.number == graph_field::kNode) graph.nodes.push_back(parse_node_def(field.bytes));
-    if (field.number == graph_field::kLibrary) graph.library += field.bytes;
+    if (field.number == graph_field::kLibrary) parse_library(field.bytes, graph.library);
     if (field.number == graph_field::kVersions) parse_versions(field.bytes, graph.versions);
   });
   return graph;
@@ -58,7 +60,7 @@ GraphDef to_graph_def(const Graph& graph, bool add_shapes) {
 std::string serialize(const GraphDef& graph) {
   MessageWriter message;
   for (const NodeDef& node : graph.nodes) message.add_message(graph_field::kNode, serialize(node));
-  if (!graph.library.empty()) message.add_bytes(graph_field::kLibrary, graph.library);
+  if (!graph.library.functions.empty()) message.add_message(graph_field::kLibrary, serialize(graph.library));
   MessageWriter versions;
   versions.add_int(versions_field::kProducer, graph.versions.producer);
   versions.add_int(versions_field::kMinConsumer, graph.versions.min_consumer);

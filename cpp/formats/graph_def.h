@@ -11,7 +11,7 @@ namespace tensorrill {
 struct GraphDef {
   std::vector<NodeDef> nodes;
   Versions versions;
-  std::string library;  // A serialized `FunctionDefLibrary`.
+  FunctionLibrary library;
 };
 
 // Fails if the file says that a reader of our version must not use it.

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <map>
+#include <mutex>
 #include <queue>
 
+#include "formats/function_def.h"
 #include "graph/signature.h"
 
 namespace tensorrill {
@@ -48,6 +50,7 @@ class Importer {
       : graph_(graph), def_(std::move(def)), options_(options), nodes_(def_.nodes.size()) {}
 
   std::vector<Output> run() {
+    check_functions();
     for (size_t i = 0; i < nodes_.size(); ++i) declare(static_cast<int>(i));
     read_input_map();
     for (size_t i = 0; i < nodes_.size(); ++i) connect(static_cast<int>(i));
@@ -63,7 +66,9 @@ class Importer {
     }
     for (int id = size_before; id < graph_.size(); ++id) graph_.reserve_name(graph_.node(id).name);
     graph_.versions.min_consumer = std::max(graph_.versions.min_consumer, def_.versions.min_consumer);
-    if (graph_.library.find(def_.library) == std::string::npos) graph_.library += def_.library;
+    const std::lock_guard lock(graph_.mutex());
+    graph_.library.functions.merge(def_.library.functions);
+    graph_.library.gradients.merge(def_.library.gradients);
     return returned;
   }
 
@@ -72,10 +77,31 @@ class Importer {
   struct Pending {
     NodeSpec spec;
     std::vector<Output> inputs;
+    std::vector<Shape> hints;
     std::vector<int> dependents;
     int waiting_for = 0;
     int id = -1;
   };
+
+  void check_functions() const {
+    for (const auto& [name, function] : def_.library.functions) {
+      const auto earlier = graph_.library.functions.find(name);
+      if (earlier == graph_.library.functions.end() || earlier->second == function) continue;
+      fail(Code::kInvalidArgument,
+           "Cannot add function '{}' because a different function with the same name already exists.", name);
+    }
+  }
+
+  // A node may call a function by having its name as the op.
+  std::vector<ValueInfo> undeclared_outputs(const std::string& op, const Attrs& attrs) const {
+    std::vector<ValueInfo> outputs = guess_outputs(attrs);
+    const auto function = def_.library.functions.find(op);
+    if (function == def_.library.functions.end()) return outputs;
+    const FunctionDef signature = parse_function_signature(function->second);
+    outputs.resize(signature.outputs.size());
+    for (size_t i = 0; i < outputs.size(); ++i) outputs[i].dtype = signature.outputs[i].dtype;
+    return outputs;
+  }
 
   void declare(int i) {
     NodeDef& def = def_.nodes[i];
@@ -103,9 +129,11 @@ class Importer {
         fail(Code::kInvalidArgument, "{}; in node '{}'", error.message(), def.name);
       }
     } else {
-      spec.unknown_outputs = guess_outputs(spec.attrs);
+      spec.unknown_outputs = undeclared_outputs(def.op, spec.attrs);
     }
-    spec.attrs.erase("_output_shapes");  // A hint that can be wrong; shape rules know better.
+    const auto* hints = spec.attrs.find<std::vector<Shape>>("_output_shapes");
+    if (hints != nullptr && options_.input_map.empty() && !op.name.starts_with("Placeholder")) nodes_[i].hints = *hints;
+    spec.attrs.erase("_output_shapes");
     if (op.name == "Placeholder" && def_.versions.producer <= kLastLoosePlaceholderVersion &&
         spec.attrs.get<Shape>("shape").rank() == 0) {
       spec.attrs.set("shape", Shape::unknown());
@@ -208,6 +236,11 @@ class Importer {
       node.id = graph_.add(std::move(spec)).id;
     } catch (const Error& error) {
       throw Error(error.code(), error.message());  // In a file, a wrong type is no TypeError.
+    }
+    // The file's shapes can be wrong, so they serve only where the rule knows nothing.
+    const std::vector<ValueInfo>& outputs = graph_.node(node.id).outputs;
+    for (int i = 0; i < std::ssize(outputs) && outputs.size() == node.hints.size(); ++i) {
+      if (!outputs[i].shape.has_rank()) graph_.refine_shape({node.id, i}, node.hints[i]);
     }
   }
 

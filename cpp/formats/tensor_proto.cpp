@@ -10,7 +10,7 @@ namespace shape_field {
 constexpr int kDim = 2, kUnknownRank = 3, kDimSize = 1;
 }
 namespace tensor_field {
-constexpr int kDType = 1, kShape = 2, kContent = 4, kStrings = 8;
+constexpr int kDType = 1, kShape = 2, kContent = 4;
 }
 
 // The repeated field that holds a dtype's values. A complex number takes two entries.
@@ -24,6 +24,7 @@ ValueList value_list(DType dtype) {
   switch (dtype) {
     case DType::kFloat32: return {5, WireType::kFixed32, 4};
     case DType::kFloat64: return {6, WireType::kFixed64, 8};
+    case DType::kString: return {8, WireType::kBytes, size_of(dtype)};
     case DType::kComplex64: return {9, WireType::kFixed32, 4};
     case DType::kInt64: return {10, WireType::kVarint, 8};
     case DType::kBool: return {11, WireType::kVarint, 1};
@@ -36,42 +37,30 @@ ValueList value_list(DType dtype) {
   }
 }
 
-// A short list repeats its last value, an empty one means zeros, and a long one is cut.
-void read_strings(std::string_view message, Tensor& tensor) {
-  auto* const begin = tensor.data<std::string>();
-  auto* const end = begin + tensor.size();
-  auto* next = begin;
-  for_each_field(message, [&](const Field& field) {
-    if (field.number == tensor_field::kStrings && next != end) *next++ = field.bytes;
-  });
-  if (next != begin) std::fill(next, end, next[-1]);
-}
-
-void read_numbers(std::string_view message, Tensor& tensor) {
-  const ValueList list = value_list(tensor.dtype());
+// A short list repeats its last value, and an empty one means zeros.
+void fill_from(Tensor& tensor, int64_t count) {
+  if (tensor.dtype() == DType::kString) {
+    auto* const strings = tensor.data<std::string>();
+    if (count > 0) std::fill(strings + count, strings + tensor.size(), strings[count - 1]);
+    return;
+  }
   std::byte* const data = tensor.data();
   const size_t total = tensor.bytes();
-  size_t filled = 0;
-  for_each_field(message, [&](const Field& field) {
-    if (field.number != list.number) return;
-    field.for_each_number(list.type, [&](const Field& entry) {
-      if (filled == total) return;
-      std::memcpy(data + filled, &entry.bits, list.entry_bytes);
-      filled += list.entry_bytes;
-    });
-  });
-  const size_t element = size_of(tensor.dtype());
-  filled -= filled % element;
-  if (filled == 0) {
+  if (count == 0) {
     std::memset(data, 0, total);
     return;
   }
-  const size_t last = filled - element;
+  size_t filled = count * size_of(tensor.dtype());
+  const size_t last = filled - size_of(tensor.dtype());
   while (filled < total) {
     const size_t doubling = std::min(filled - last, total - filled);
     std::memcpy(data + filled, data + last, doubling);
     filled += doubling;
   }
+}
+
+void normalize_bools(Tensor& tensor, int64_t count) {
+  if (tensor.dtype() == DType::kBool) convert(DType::kUInt8, tensor.data(), DType::kBool, tensor.data(), count);
 }
 
 }  // namespace
@@ -100,6 +89,49 @@ MessageWriter serialize(const Shape& shape) {
   return message;
 }
 
+int64_t parse_value_list(std::string_view message, Tensor& tensor) {
+  const bool has_strings = tensor.dtype() == DType::kString;
+  const ValueList list = value_list(tensor.dtype());
+  const size_t total = tensor.bytes();
+  size_t filled = 0;
+  for_each_field(message, [&](const Field& field) {
+    if (field.number != list.number || filled == total) return;
+    if (has_strings) {
+      tensor.data<std::string>()[filled / list.entry_bytes] = field.bytes;
+      filled += list.entry_bytes;
+    } else if (field.type == WireType::kBytes && list.type != WireType::kVarint) {
+      const size_t bytes = std::min(field.bytes.size() - field.bytes.size() % list.entry_bytes, total - filled);
+      filled += field.bytes.copy(tensor.data<char>() + filled, bytes);
+    } else {
+      field.for_each_number(list.type, [&](const Field& entry) {
+        if (filled == total) return;
+        std::memcpy(tensor.data() + filled, &entry.bits, list.entry_bytes);
+        filled += list.entry_bytes;
+      });
+    }
+  });
+  const auto count = static_cast<int64_t>(filled / size_of(tensor.dtype()));
+  normalize_bools(tensor, count);
+  return count;
+}
+
+MessageWriter serialize_value_list(const Tensor& tensor) {
+  const ValueList list = value_list(tensor.dtype());
+  MessageWriter message;
+  if (tensor.dtype() == DType::kString) {
+    for (const std::string& text : std::span(tensor.data<std::string>(), tensor.size()))
+      message.add_bytes(list.number, text);
+  } else if (list.type != WireType::kVarint) {
+    message.add_bytes(list.number, {tensor.data<char>(), tensor.bytes()});
+  } else {
+    const Tensor integers = is_floating(tensor.dtype()) ? tensor.view(DType::kUInt16, tensor.shape()) : tensor;
+    std::string packed;
+    for (const int64_t value : integers.ints()) put_varint(packed, value);
+    message.add_bytes(list.number, packed);
+  }
+  return message;
+}
+
 Tensor parse_tensor(std::string_view message) {
   DType dtype = DType::kInvalid;
   Shape shape;
@@ -119,33 +151,23 @@ Tensor parse_tensor(std::string_view message) {
   Tensor tensor(dtype, shape);
   if (!content.empty()) {
     std::memcpy(tensor.data(), content.data(), content.size());
-  } else if (dtype == DType::kString) {
-    read_strings(message, tensor);
-  } else if (is_plain(dtype)) {
-    read_numbers(message, tensor);
+    normalize_bools(tensor, tensor.size());
+  } else if (dtype == DType::kString || is_plain(dtype)) {
+    fill_from(tensor, parse_value_list(message, tensor));
   }
-  if (dtype == DType::kBool) convert(DType::kUInt8, tensor.data(), dtype, tensor.data(), tensor.size());
   return tensor;
 }
 
 MessageWriter serialize(const Tensor& tensor) {
-  MessageWriter message;
-  message.add_int(tensor_field::kDType, static_cast<int>(tensor.dtype()));
-  message.add_message(tensor_field::kShape, serialize(tensor.shape()));
   const DType dtype = tensor.dtype();
-  if (dtype == DType::kString) {
-    for (const std::string& text : std::span(tensor.data<std::string>(), tensor.size())) {
-      message.add_bytes(tensor_field::kStrings, text);
-    }
-  } else if (tensor.size() == 1 && is_plain(dtype)) {
-    // Tools that read graphs expect a lone value in its typed list.
-    const ValueList list = value_list(dtype);
-    if (list.type != WireType::kVarint) {
-      message.add_bytes(list.number, {tensor.data<char>(), tensor.bytes()});
-    } else {
-      message.add_int(list.number, is_floating(dtype) ? *tensor.data<uint16_t>() : tensor.as_int());
-    }
-  } else if (is_plain(dtype)) {
+  // Tools that read graphs expect a lone value in its typed list.
+  const bool is_listed = dtype == DType::kString || (tensor.size() == 1 && is_plain(dtype));
+  MessageWriter message;
+  message.add_int(tensor_field::kDType, static_cast<int>(dtype));
+  message.add_message(tensor_field::kShape, serialize(tensor.shape()));
+  if (is_listed) {
+    message.merge(serialize_value_list(tensor));
+  } else if (is_plain(dtype) && tensor.size() > 0) {
     message.add_bytes(tensor_field::kContent, {tensor.data<char>(), tensor.bytes()});
   }
   return message;

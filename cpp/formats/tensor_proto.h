@@ -14,4 +14,8 @@ MessageWriter serialize(const Shape& shape);
 Tensor parse_tensor(std::string_view message);
 MessageWriter serialize(const Tensor& tensor);
 
+// A `TensorProto` that has only its typed list. Reading fills `tensor` as far as that goes, and says how far.
+int64_t parse_value_list(std::string_view message, Tensor& tensor);
+MessageWriter serialize_value_list(const Tensor& tensor);
+
 }  // namespace tensorrill

@@ -1,13 +1,25 @@
 #include "formats/wire.h"
 
-#include <cstring>
-
 #include "base/error.h"
 
 namespace tensorrill {
 namespace {
 
 [[noreturn]] void fail_malformed() { fail(Code::kInvalidArgument, "Could not parse a serialized message"); }
+
+Field take_field(std::string_view& input, int number, WireType type) {
+  Field field{.number = number, .type = type, .bytes = {}};
+  switch (type) {
+    case WireType::kVarint: field.bits = take_varint(input); break;
+    case WireType::kFixed64: field.bits = take_fixed<uint64_t>(input); break;
+    case WireType::kFixed32: field.bits = take_fixed<uint32_t>(input); break;
+    case WireType::kBytes: field.bytes = take_bytes(input, take_varint(input)); break;
+    default: fail_malformed();
+  }
+  return field;
+}
+
+}  // namespace
 
 std::string_view take_bytes(std::string_view& input, uint64_t count) {
   if (count > input.size()) fail_malformed();
@@ -26,19 +38,10 @@ uint64_t take_varint(std::string_view& input) {
   fail_malformed();
 }
 
-Field take_field(std::string_view& input, int number, WireType type) {
-  Field field{.number = number, .type = type, .bytes = {}};
-  switch (type) {
-    case WireType::kVarint: field.bits = take_varint(input); break;
-    case WireType::kFixed64: std::memcpy(&field.bits, take_bytes(input, 8).data(), 8); break;
-    case WireType::kFixed32: std::memcpy(&field.bits, take_bytes(input, 4).data(), 4); break;
-    case WireType::kBytes: field.bytes = take_bytes(input, take_varint(input)); break;
-    default: fail_malformed();
-  }
-  return field;
+void put_varint(std::string& output, uint64_t value) {
+  for (; value >= 0x80; value >>= 7) output.push_back(static_cast<char>(value | 0x80));
+  output.push_back(static_cast<char>(value));
 }
-
-}  // namespace
 
 void Field::for_each_number(WireType element_type, FunctionRef<void(const Field&)> visit) const {
   if (type != WireType::kBytes) return visit(*this);
@@ -52,30 +55,43 @@ void for_each_field(std::string_view message, FunctionRef<void(const Field&)> vi
   }
 }
 
+Field find_field(std::string_view message, int number) {
+  Field found;
+  for_each_field(message, [&](const Field& field) {
+    if (field.number == number) found = field;
+  });
+  return found;
+}
+
 MessageWriter& MessageWriter::add_int(int number, int64_t value) {
   put_tag(number, WireType::kVarint);
-  put_varint(value);
+  put_varint(bytes_, value);
   return *this;
 }
 
 MessageWriter& MessageWriter::add_float(int number, float value) {
+  return add_fixed32(number, std::bit_cast<uint32_t>(value));
+}
+
+MessageWriter& MessageWriter::add_double(int number, double value) {
+  put_tag(number, WireType::kFixed64);
+  put_fixed(bytes_, value);
+  return *this;
+}
+
+MessageWriter& MessageWriter::add_fixed32(int number, uint32_t value) {
   put_tag(number, WireType::kFixed32);
-  bytes_.append(reinterpret_cast<const char*>(&value), sizeof value);
+  put_fixed(bytes_, value);
   return *this;
 }
 
 MessageWriter& MessageWriter::add_bytes(int number, std::string_view value) {
   put_tag(number, WireType::kBytes);
-  put_varint(value.size());
+  put_varint(bytes_, value.size());
   bytes_.append(value);
   return *this;
 }
 
-void MessageWriter::put_tag(int number, WireType type) { put_varint(number << 3 | static_cast<int>(type)); }
-
-void MessageWriter::put_varint(uint64_t value) {
-  for (; value >= 0x80; value >>= 7) bytes_.push_back(static_cast<char>(value | 0x80));
-  bytes_.push_back(static_cast<char>(value));
-}
+void MessageWriter::put_tag(int number, WireType type) { put_varint(bytes_, number << 3 | static_cast<int>(type)); }
 
 }  // namespace tensorrill

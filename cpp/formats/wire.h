@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <cstdint>
+#include <cstring>
 #include <string>
 #include <string_view>
 
@@ -27,22 +28,42 @@ struct Field {
   void for_each_number(WireType element_type, FunctionRef<void(const Field&)> visit) const;
 };
 
+// These three take from the front of `input`, and fail if it is too short.
+std::string_view take_bytes(std::string_view& input, uint64_t count);
+uint64_t take_varint(std::string_view& input);
+template <class T>
+T take_fixed(std::string_view& input) {
+  T value{};
+  std::memcpy(&value, take_bytes(input, sizeof value).data(), sizeof value);
+  return value;
+}
+
+void put_varint(std::string& output, uint64_t value);
+template <class T>
+void put_fixed(std::string& output, T value) {
+  output.append(reinterpret_cast<const char*>(&value), sizeof value);
+}
+
 // Fails if the message is cut short or malformed.
 void for_each_field(std::string_view message, FunctionRef<void(const Field&)> visit);
+// The last field of this number, or an empty one.
+Field find_field(std::string_view message, int number);
 
 class MessageWriter {
  public:
   MessageWriter& add_int(int number, int64_t value);
   MessageWriter& add_float(int number, float value);
+  MessageWriter& add_double(int number, double value);
+  MessageWriter& add_fixed32(int number, uint32_t value);
   MessageWriter& add_bytes(int number, std::string_view value);
   MessageWriter& add_message(int number, const MessageWriter& message) {
     return add_bytes(number, message.bytes_);
   }
+  void merge(const MessageWriter& other) { bytes_ += other.bytes_; }
   std::string take() { return std::move(bytes_); }
 
  private:
   void put_tag(int number, WireType type);
-  void put_varint(uint64_t value);
 
   std::string bytes_;
 };

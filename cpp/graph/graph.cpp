@@ -52,7 +52,7 @@ Error blame(const Error& error, const Node& node) {
   if (error.node() >= 0) return error;
   std::string where = format("node {} (op: {})", node.name, node.op->name);
   if (node.origin.line > 0) where += format(" ({})", defined_at(node.origin));
-  return {error.code(), format("{}\n\t [[{}]]", error.message(), where), node.id};
+  return {error.code(), format("{}\n\t [[{}]]", error.message(), where), node.users_id()};
 }
 
 const Node& Graph::node(int id) const {
@@ -121,6 +121,7 @@ const Node& Graph::add(NodeSpec spec) {
   const std::lock_guard lock(mutex_);
   Node& added = nodes_.emplace_back();
   added.id = size() - 1;
+  added.caller = caller_;
   added.name = std::move(spec.name);
   added.op = spec.op;
   added.origin = spec.origin;

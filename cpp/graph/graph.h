@@ -2,7 +2,9 @@
 
 #include <atomic>
 #include <deque>
+#include <map>
 #include <memory>
+#include <set>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -55,6 +57,9 @@ struct Node {
   std::vector<ValueInfo> outputs;
   SmallVector<int, 2> consumers;  // Once per edge of either kind.
   mutable bool planned = false;   // Editing it outdates cached plans.
+  int caller = -1;  // If it is part of a function's body: the id of the call in the user's graph.
+
+  int users_id() const { return caller >= 0 ? caller : id; }
 };
 
 // `error` with the node's name and the user's line added, for failures in a run.
@@ -65,11 +70,17 @@ struct Versions {
   int min_consumer = 0;
 };
 
+// The functions that imported graphs brought along.
+struct FunctionLibrary {
+  std::map<std::string, std::string, std::less<>> functions;  // Serialized `FunctionDef` messages, by name.
+  std::set<std::string> gradients;                            // Serialized `GradientDef` messages.
+};
+
 // Append-only, apart from the edits that scopes and loops make. Each change costs only what it touches.
 // One thread at a time may change a graph; another thread that reads it meanwhile holds `mutex()`.
 class Graph {
  public:
-  explicit Graph(const OpTable& ops) : ops_(ops) {}
+  explicit Graph(const OpTable& ops, int caller = -1) : ops_(ops), caller_(caller) {}
 
   const OpTable& ops() const { return ops_; }
   int size() const { return static_cast<int>(nodes_.size()); }
@@ -102,8 +113,7 @@ class Graph {
   Mutex& mutex() const { return mutex_; }
 
   Versions versions;
-  // Serialized `FunctionDefLibrary` messages of imported graphs, kept for export.
-  std::string library;
+  FunctionLibrary library;
 
  private:
   std::vector<ValueInfo> infer_outputs(const NodeSpec& spec) const;
@@ -111,6 +121,7 @@ class Graph {
   void unlink(int source, int consumer);
 
   const OpTable& ops_;
+  const int caller_;
   std::deque<Node> nodes_;
   std::unordered_map<std::string_view, int> ids_;
   TextMap<int> name_counts_;               // By lower-case name.

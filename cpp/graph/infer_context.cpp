@@ -138,6 +138,11 @@ void infer_scalar(InferContext& c) {
   for (int i = 0; i < c.num_outputs(); ++i) c.set_output(i, {});
 }
 
+void infer_all_scalars(InferContext& c) {
+  for (int i = 0; i < c.num_inputs(); ++i) c.input_with_rank(i, 0);
+  infer_scalar(c);
+}
+
 void infer_identity(InferContext& c) {
   for (int i = 0; i < c.num_outputs(); ++i) c.pass_through(i, i);
 }

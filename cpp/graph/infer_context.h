@@ -143,6 +143,7 @@ class InferContext : public NodeContext {
 // Rules that many ops share.
 void infer_same_as_input(InferContext& c);  // Output 0 has the shape of input 0.
 void infer_scalar(InferContext& c);         // Every output is a scalar.
+void infer_all_scalars(InferContext& c);    // So is every input.
 void infer_identity(InferContext& c);       // Each output is the input in the same position.
 void infer_broadcast(InferContext& c);      // Output 0 has the broadcast shape of all inputs.
 

@@ -86,6 +86,10 @@ AttrValue parse_default(std::string_view text, AttrKind kind) {
       const std::vector<int64_t> dims = parse_list(text, parse_int);
       return Shape(Dims(dims.begin(), dims.end()));
     }
+    case AttrKind::kTensor: {
+      const std::vector<int64_t> bytes = parse_list(text, parse_int);
+      return Tensor::from_ints(DType::kUInt8, {std::ssize(bytes)}, bytes);
+    }
     default: return required(text == "[]" ? empty_list(kind) : std::nullopt, text);
   }
 }

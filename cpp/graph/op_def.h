@@ -23,6 +23,8 @@ enum OpFlag : uint8_t {
   kElementwise = 4,
   // Its only state is a TensorArray or a stack, which lives within one run and is ordered by data edges.
   kUsesContainer = 8,
+  // Runs the functions that its attributes name. Plans hold their nodes in its place.
+  kCallsFunctions = 16,
 };
 
 // Declares an op under TensorFlow's name, inputs, output names and attribute defaults.
@@ -35,7 +37,7 @@ struct OpDef {
   // alternatives make a string. Dtypes (float32, bool, string) and classes joined by `|` make a
   // constrained type; write a lone `bool` or `string` dtype with a trailing `|`. The classes are floating,
   // integer, real (both), complex, number (all three), quantized, and index (int32 and int64).
-  // A shape's default is `unknown` or a list.
+  // A shape's default is `unknown` or a list, and a tensor's is a list of uint8.
   std::string_view attrs = {};
   // Without a rule, every output's shape is unknown.
   void (*infer)(InferContext&) = nullptr;

@@ -144,4 +144,11 @@ ArgTypes expand_arguments(std::span<const ArgDef> arguments, const Attrs& attrs)
   return types;
 }
 
+Positions positions_of(std::string_view name, std::span<const ArgDef> arguments, const Attrs& attrs) {
+  const ArgTypes types = expand_arguments(arguments, attrs);
+  const auto name_of = [](const ArgType& type) { return type.arg->name; };
+  return {static_cast<int>(std::ranges::find(types, name, name_of) - types.begin()),
+          static_cast<int>(std::ranges::count(types, name, name_of))};
+}
+
 }  // namespace tensorrill

@@ -34,4 +34,11 @@ void complete_attrs(const Op& op, Attrs& attrs);
 // One entry per tensor, with list arguments spelled out. `attrs` must be complete.
 ArgTypes expand_arguments(std::span<const ArgDef> arguments, const Attrs& attrs);
 
+struct Positions {
+  int first = 0;
+  int count = 0;
+};
+// Where the tensors of the argument `name` are in that list. It has none if there is no such argument.
+Positions positions_of(std::string_view name, std::span<const ArgDef> arguments, const Attrs& attrs);
+
 }  // namespace tensorrill

@@ -38,6 +38,15 @@ void add_reduction_ops(OpTable& table);
 void add_random_ops(OpTable& table);
 void add_sparse_ops(OpTable& table);
 void add_state_ops(OpTable& table);
+void add_file_ops(OpTable& table);
+void add_function_ops(OpTable& table);
+void add_tensor_list_ops(OpTable& table);
+void add_lookup_ops(OpTable& table);
+void add_parsing_ops(OpTable& table);
+void add_summary_ops(OpTable& table);
+void add_audio_ops(OpTable& table);
+void add_codec_ops(OpTable& table);
+void add_quantized_ops(OpTable& table);
 void add_string_ops(OpTable& table);
 
 }  // namespace tensorrill

@@ -104,14 +104,6 @@ void infer_cast(InferContext& c) {
   }
 }
 
-void infer_dequantize(InferContext& c) {
-  if (c.attr<int64_t>("axis") == -1) {
-    c.input_with_rank(1, 0);
-    c.input_with_rank(2, 0);
-  }
-  infer_same_as_input(c);
-}
-
 constexpr std::string_view kFloating = "T: floating";
 constexpr std::string_view kFloatOrDouble = "T: float32 | float64";
 constexpr std::string_view kLeaky = "alpha: float = 0.2; T: floating = float32";
@@ -266,10 +258,6 @@ constexpr OpDef kOps[] = {
     {.signature = "CheckNumerics(tensor: T) -> (output: T)",
      .attrs = "T: floating; message: string",
      .infer = infer_same_as_input},
-    {.signature = "Dequantize(input: T, min_range: float32, max_range: float32) -> (output: dtype)",
-     .attrs = "T: quantized; mode: 'MIN_COMBINED' | 'MIN_FIRST' | 'SCALED' = 'MIN_COMBINED'; "
-              "narrow_range: bool = false; axis: int = -1; dtype: bfloat16 | float32 = float32",
-     .infer = infer_dequantize},
 };
 
 }  // namespace

@@ -39,6 +39,15 @@ const OpTable& builtin_ops() {
     add_sparse_ops(*table);
     add_optimizer_ops(*table);
     add_state_ops(*table);
+    add_file_ops(*table);
+    add_function_ops(*table);
+    add_tensor_list_ops(*table);
+    add_lookup_ops(*table);
+    add_parsing_ops(*table);
+    add_summary_ops(*table);
+    add_audio_ops(*table);
+    add_codec_ops(*table);
+    add_quantized_ops(*table);
     add_string_ops(*table);
     return table;
   }();

@@ -98,6 +98,12 @@ void infer_reshape(InferContext& c) {
   set_reshaped(c, std::move(shape));
 }
 
+void infer_quantized_reshape(InferContext& c) {
+  infer_reshape(c);
+  c.set_output(1, c.input_with_rank(2, 0));
+  c.set_output(2, c.input_with_rank(3, 0));
+}
+
 void infer_expand_dims(InferContext& c) {
   if (!compatible(c.input_shape(1).size(), 1))
     fail(Code::kInvalidArgument, "'dim' input must be a tensor with a single value");
@@ -178,6 +184,9 @@ constexpr OpDef kOps[] = {
     {.signature = "Reshape(tensor: T, shape: Tshape) -> (output: T)",
      .attrs = "T: type; Tshape: index = int32",
      .infer = infer_reshape},
+    {.signature = "QuantizedReshape(tensor: T, shape: Tshape, input_min: float32, input_max: float32) -> "
+                  "(output: T, output_min: float32, output_max: float32)",
+     .attrs = "T: type; Tshape: index = int32", .infer = infer_quantized_reshape},
     {.signature = "ExpandDims(input: T, dim: Tdim) -> (output: T)",
      .attrs = "T: type; Tdim: index = int32",
      .infer = infer_expand_dims},

@@ -1,4 +1,4 @@
-// Ops that make, parse, join and split strings.
+// Ops that make, parse, join, split, change and hash strings.
 
 #include "graph/infer_context.h"
 
@@ -26,7 +26,46 @@ void infer_string_split(InferContext& c) {
   c.set_output(2, {2});
 }
 
+void infer_substr(InferContext& c) {
+  merge(c.input_shape(1), c.input_shape(2));
+  infer_broadcast(c);
+}
+
+void infer_ngrams(InferContext& c) {
+  c.input_with_rank(0, 1);
+  c.set_output(0, {kUnknown});
+  c.set_output(1, c.input_with_rank(1, 1));
+}
+
+void infer_patterned(InferContext& c) {
+  for (int i = 1; i < c.num_inputs(); ++i) c.input_with_rank(i, 0);
+  infer_same_as_input(c);
+}
+
+constexpr OpDef on_each(std::string_view signature, std::string_view attrs = {}) {
+  return {.signature = signature, .attrs = attrs, .infer = infer_patterned};
+}
+
 constexpr OpDef kOps[] = {
+    on_each("StringLength(input: string) -> (output: int32)", "unit: 'BYTE' | 'UTF8_CHAR' = 'BYTE'"),
+    on_each("StringLower(input: string) -> (output: string)", "encoding: string = ''"),
+    on_each("StringUpper(input: string) -> (output: string)", "encoding: string = ''"),
+    on_each("StringStrip(input: string) -> (output: string)"),
+    on_each("EncodeBase64(input: string) -> (output: string)", "pad: bool = false"),
+    on_each("DecodeBase64(input: string) -> (output: string)"),
+    on_each("StringToHashBucket(string_tensor: string) -> (output: int64)", "num_buckets: int >= 1"),
+    on_each("StringToHashBucketFast(input: string) -> (output: int64)", "num_buckets: int >= 1"),
+    on_each("StringToHashBucketStrong(input: string) -> (output: int64)", "num_buckets: int >= 1; key: list(int)"),
+    // The host adds the kernels of these four.
+    on_each("RegexFullMatch(input: string, pattern: string) -> (output: bool)"),
+    on_each("StaticRegexFullMatch(input: string) -> (output: bool)", "pattern: string"),
+    on_each("RegexReplace(input: string, pattern: string, rewrite: string) -> (output: string)", "replace_global: bool = true"),
+    on_each("StaticRegexReplace(input: string) -> (output: string)", "pattern: string; rewrite: string; replace_global: bool = true"),
+    {.signature = "Substr(input: string, pos: T, len: T) -> (output: string)",
+     .attrs = "T: index; unit: 'BYTE' | 'UTF8_CHAR' = 'BYTE'", .infer = infer_substr},
+    {.signature = "StringNGrams(data: string, data_splits: Tsplits) -> (ngrams: string, ngrams_splits: Tsplits)",
+     .attrs = "separator: string; ngram_widths: list(int); left_pad: string; right_pad: string; pad_width: int; "
+              "preserve_short_sequences: bool; Tsplits: index = int64", .infer = infer_ngrams},
     {.signature = "AsString(input: T) -> (output: string)",
      .attrs = "T: number | bool; precision: int = -1; scientific: bool = false; shortest: bool = false; "
               "width: int = -1; fill: string = ''",

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "passes/expand_call.h"
 #include "passes/plan_graph.h"
 
 // The passes, in the order in which they run. Each is in the file of its name.
@@ -18,9 +19,10 @@ struct DeviceRequest {
 struct Pruned {
   PlanGraph graph;
   std::vector<DeviceRequest> device_requests;  // Only for nodes that have a device or a leader.
+  std::vector<std::unique_ptr<Expansion>> expansions;  // The origins of the nodes that stand for calls.
 };
 
-// Copies the nodes that the request needs, inside loops too. The copy is in no order yet, and may have
+// Copies the nodes that the request needs, inside loops and functions too. The copy is in no order yet, and may have
 // cycles.
 Pruned prune(const Graph& graph, const Request& request);
 
@@ -40,6 +42,10 @@ void find_conditional_invariants(PlanGraph& graph);
 void order_effects(PlanGraph& graph, const Environment& environment);
 
 void place(PlanGraph& graph, std::span<const DeviceRequest> requests, const Environment& environment);
+
+// Has each restore check the shapes of all its variables before any of them changes, and lets the
+// assignments read from the file straight into them.
+void join_restores(PlanGraph& graph, const Environment& environment);
 
 // Bypasses identities, folds what depends on constants alone, and drops the branches that a known predicate
 // rules out.

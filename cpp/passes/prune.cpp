@@ -31,24 +31,58 @@ class Pruner {
     result_.graph.add_feed(node, graph_.ops().at("_Arg"), graph_.info(feed).dtype);
   }
 
-  int need(int id) {
-    const auto [entry, is_new] = positions_.try_emplace(id, origins_.size());
-    if (is_new) origins_.push_back(&graph_.node(id));
+  int need(const Node& node) {
+    const auto [entry, is_new] = positions_.try_emplace(&node, origins_.size());
+    if (is_new) origins_.push_back(&node);
     return entry->second;
   }
 
   Output need(Output output) {
     graph_.info(output);
-    const auto fed = feeds_.find(output);
-    return fed != feeds_.end() ? Output{fed->second, 0} : Output{need(output.node), output.index};
+    if (const auto fed = feeds_.find(output); fed != feeds_.end()) return {fed->second, 0};
+    const Node& node = graph_.node(output.node);
+    if (!is_call(graph_, node)) return {need(node), output.index};
+    const Expansion& expansion = expansion_of(node);
+    return {need(expansion.graph.node(expansion.outputs[output.index].node)), 0};
   }
 
   bool is_done(int id) const { return std::ranges::binary_search(request_.done, id); }
 
   // -1 if there is nothing left to wait for.
   int need_effect(int id) {
-    const bool is_fed = graph_.node(id).op->name.starts_with("Placeholder") && feeds_.contains({id, 0});
-    return is_fed || is_done(id) ? -1 : need(id);
+    const Node& node = graph_.node(id);
+    if (is_done(id) || (node.op->name.starts_with("Placeholder") && feeds_.contains({id, 0}))) return -1;
+    if (!is_call(graph_, node)) return need(node);
+    const Expansion& expansion = expansion_of(node);
+    return need(expansion.graph.node(expansion.done));
+  }
+
+  const Expansion& expansion_of(const Node& call) {
+    const Expansion*& expansion = expansions_[call.id];
+    if (expansion == nullptr)
+      expansion = result_.expansions.emplace_back(std::make_unique<Expansion>(graph_, call)).get();
+    call.planned = true;
+    return *expansion;
+  }
+
+  void copy_controls(const Node& node, PlanNode& copy) {
+    for (const int control : node.controls) {
+      if (const int position = need_effect(control); position >= 0) copy.controls.push_back(position);
+    }
+  }
+
+  void copy_edges_in_call(const Node& node, PlanNode& copy) {
+    const Expansion& expansion = *expansions_.at(node.caller);
+    const Graph& inner = expansion.graph;
+    for (const Output input : node.inputs) copy.inputs.push_back({need(inner.node(input.node)), input.index});
+    for (const int control : node.controls) copy.controls.push_back(need(inner.node(control)));
+    if (node.id <= expansion.gate) copy_controls(expansion.call, copy);
+    if (node.id < expansion.gate) {
+      copy.op = &graph_.ops().at("Identity");
+      copy.inputs = {need(expansion.call.inputs[node.id])};
+    }
+    for (int input = 0; node.id == expansion.gate && input < expansion.gate; ++input)
+      copy.controls.push_back(need(inner.node(input)));
   }
 
   void copy(const Node& node) {
@@ -58,37 +92,40 @@ class Pruner {
     for (const ValueInfo& output : node.outputs) {
       copy.outputs.push_back({.dtype = output.dtype, .is_ref = output.is_ref});
     }
-    if (is_done(node.id)) {
+    if (node.caller >= 0) {
+      copy_edges_in_call(node, copy);
+    } else if (is_done(node.id)) {
       // Only a write's reference output is not fed back, and that is just the variable.
       copy.op = &graph_.ops().at("RefIdentity");
       copy.inputs = {need(node.inputs[0])};
     } else {
       for (const Output input : node.inputs) copy.inputs.push_back(need(input));
-      for (const int control : node.controls) {
-        if (const int position = need_effect(control); position >= 0) copy.controls.push_back(position);
-      }
+      copy_controls(node, copy);
     }
     result_.graph.add(std::move(copy));
     note_device_request(node);
   }
 
+  // A function's nodes go where its call asked.
   void note_device_request(const Node& node) {
-    const Node* leader = &node;
-    if (const auto* groups = node.attrs->find<std::vector<std::string>>("_class")) {
+    const Node& asker = graph_.node(node.users_id());
+    const Node* leader = &asker;
+    if (const auto* groups = asker.attrs->find<std::vector<std::string>>("_class")) {
       for (const std::string_view group : *groups) {
         const Node* named = group.starts_with("loc:@") ? graph_.find(group.substr(5)) : nullptr;
         if (named != nullptr) leader = named;
       }
     }
-    const std::string& device = leader->device.empty() ? node.device : leader->device;
-    if (leader != &node || !device.empty()) result_.device_requests.push_back({&node, leader, device});
+    const std::string& device = leader->device.empty() ? asker.device : leader->device;
+    if (leader != &asker || !device.empty()) result_.device_requests.push_back({&node, leader, device});
   }
 
   const Graph& graph_;
   const Request& request_;
   Pruned result_;
   std::vector<const Node*> origins_;  // By position in the copy.
-  std::unordered_map<int, int> positions_;
+  std::unordered_map<const Node*, int> positions_;
+  std::unordered_map<int, const Expansion*> expansions_;
   std::map<Output, int> feeds_;
 };
 

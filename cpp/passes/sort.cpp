@@ -37,18 +37,18 @@ void sort_with_writes_last(PlanGraph& graph) {
     });
   }
 
-  using Entry = std::pair<int64_t, int>;
+  using Entry = std::tuple<int64_t, int, int>;
   std::priority_queue<Entry, std::vector<Entry>, std::greater<>> ready;
   const auto push = [&](int n) {
     const PlanNode& node = graph.nodes[n];
-    ready.emplace(node.origin->id + (lateness(node) << 32), n);
+    ready.emplace(node.origin->users_id() + (lateness(node) << 32), node.origin->id, n);
   };
   for (int n = 0; n < graph.size(); ++n) {
     if (waiting[n] == 0) push(n);
   }
   std::vector<int> order;
   while (!ready.empty()) {
-    const int n = order.emplace_back(ready.top().second);
+    const int n = order.emplace_back(std::get<2>(ready.top()));
     ready.pop();
     for (int edge = first[n]; edge < first[n + 1]; ++edge) {
       if (--waiting[successors[edge]] == 0) push(successors[edge]);

@@ -19,11 +19,13 @@ Plan::Plan(const Graph& graph, const Request& request, const Environment& enviro
     : environment_(environment) {
   Pruned pruned = prune(graph, request);
   graph_ = std::move(pruned.graph);
+  expansions_ = std::move(pruned.expansions);
   collapse_loops(graph_, environment.ops);
   sort_with_writes_last(graph_);
   find_conditional_invariants(graph_);
   order_effects(graph_, environment);
   place(graph_, pruned.device_requests, environment);
+  join_restores(graph_, environment);
   if (environment.rewrite) simplify(graph_, environment);
   partition(graph_, environment);
 }

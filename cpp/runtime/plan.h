@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "passes/plan_graph.h"
+#include "passes/expand_call.h"
 #include "runtime/frame.h"
 #include "runtime/run_control.h"
 
@@ -34,6 +35,7 @@ class Plan {
   std::shared_ptr<Variant> specialize(std::span<const Tensor> feeds);
 
   const Environment& environment_;
+  std::vector<std::unique_ptr<Expansion>> expansions_;
   PlanGraph graph_;
   Mutex mutex_;
   std::vector<std::shared_ptr<Variant>> variants_;  // Most recently used first.

@@ -258,7 +258,7 @@ void Program::upload_if_constant(int slot, int reader) {
 }
 
 // The arena takes only values whose last use is known. A result leaves with the caller, an invariant outlives
-// its iteration, and a loop or a step that is prepared during the run may hand an input on.
+// its iteration, a variable keeps its first value, and a loop or a step that is prepared during the run may hand an input on.
 void Program::choose_storage() {
   const auto keep_out_of_arena = [&](int slot) {
     Slot& root = slots[slots[slot].root];
@@ -273,6 +273,12 @@ void Program::choose_storage() {
       if (steps[n].is_invariant || !steps[input.node].is_invariant) continue;
       keep_out_of_arena(slot_of(input));
       slots[slot_of(input)].is_kept = true;
+    }
+  }
+  for (const PlanNode& node : graph.nodes) {
+    if (node.is("AssignVariableOp") && node.variable != nullptr && !node.variable->is_initialized() &&
+        environment.devices[node.device].gpu == nullptr) {
+      keep_out_of_arena(slot_of(node.inputs[1]));
     }
   }
   for (int slot = 0; slot < std::ssize(slots); ++slot) {

@@ -134,6 +134,16 @@ def configure(operation_type: type, tensor_type: type, package_folder: str) -> N
     does not count as the user's."""
 
 def instruction_set() -> str: ...
+def add_host_op(op_type: str, /) -> None:
+    """Has `framework.host_ops.call` run this op."""
+
+def masked_crc32c(data: bytes, /) -> int: ...
+
+class CheckpointReader:
+    def __init__(self, path: bytes, /) -> None: ...
+    def describe(self) -> dict[bytes, tuple[int, tuple[int, ...]]]:
+        """Each tensor's dtype and shape."""
+    def read(self, name: str | bytes, /) -> Any: ...
 
 class ConfigProto:
     """The settings that the core acts on."""

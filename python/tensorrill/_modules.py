@@ -1,12 +1,15 @@
-"""Loads every module that exports a public name."""
+"""Loads every module that exports a public name, now or on demand."""
 
 import gc
 from importlib import import_module
+
+from tensorrill.framework.exports import export_on_demand
 
 _MODULES = (
     "autodiff.branches",
     "autodiff.custom_gradient",
     "autodiff.gradients",
+    "autodiff.no_gradients",
     "autodiff.state",
     "compat.device_lib",
     "compat.stand_in",
@@ -16,6 +19,7 @@ _MODULES = (
     "framework.apply",
     "framework.errors",
     "framework.graph_keys",
+    "framework.host_ops",
     "framework.scopes",
     "framework.session",
     "image.boxes",
@@ -70,6 +74,7 @@ _MODULES = (
     "ops.operators",
     "ops.partitioners",
     "ops.print_ops",
+    "ops.quantized_ops",
     "ops.random_ops",
     "ops.reduction_gradients",
     "ops.reduction_ops",
@@ -84,6 +89,7 @@ _MODULES = (
     "ops.special_ops",
     "ops.string_ops",
     "ops.template",
+    "ops.text_ops",
     "ops.variable_collections",
     "ops.variable_scope",
     "rnn.cells",
@@ -101,12 +107,39 @@ _MODULES = (
     "train.schedules",
 )
 
+# These load on demand, so that a program starts sooner. Each lists the namespaces of its public names.
+_DEFERRED = {
+    "audio.ops": ["audio"],
+    "data.datasets": ["data"],
+    "graph_util.freeze": ["graph_util"],
+    "graph_util.subgraphs": ["graph_util"],
+    "image.codecs": ["image", "io"],
+    "image.colors": ["image"],
+    "image.distortion": ["image"],
+    "image.measures": ["image"],
+    "io.file_ops": ["", "io", "train"],
+    "io.parsing": ["", "io"],
+    "io.records": ["io", "python_io"],
+    "lookup.tables": ["lookup"],
+    "saved_model.building": ["saved_model", "saved_model.builder", "saved_model.main_op"],
+    "saved_model.loading": ["saved_model", "saved_model.loader"],
+    "saved_model.names": ["saved_model.constants", "saved_model.signature_constants", "saved_model.tag_constants"],
+    "saved_model.signatures": ["saved_model", "saved_model.signature_def_utils", "saved_model.utils"],
+    "summary.events": ["summary", "train"],
+    "summary.ops": ["summary"],
+    "train.checkpoint_reader": ["train"],
+    "train.checkpoint_state": ["train"],
+    "train.saver": ["train"],
+}
+
 # Importing makes many objects and next to no garbage, so collections would only slow the start.
 _was_collecting = gc.isenabled()
 gc.disable()
 try:
     for _name in _MODULES:
         import_module(f"tensorrill.{_name}")
+    for _name, _paths in _DEFERRED.items():
+        export_on_demand(_name, *_paths)
 finally:
     if _was_collecting:
         gc.enable()

@@ -21,9 +21,7 @@ Step on_array(Use use) {
 
 void pass_flow(PrepareContext& c, int output) { c.view_input(c.num_inputs() - 1, output); }
 
-std::span<const int32_t> indices_of(const StepContext& s) {
-  return {s.input<int32_t>(1), static_cast<size_t>(s.input_tensor(1).size())};
-}
+std::span<const int32_t> indices_of(const StepContext& s) { return s.input_span<int32_t>(1); }
 
 Step prepare_array(PrepareContext& c) {
   c.provide_output(0);

@@ -23,14 +23,27 @@ Step prepare_switch(PrepareContext& c) {
   return {};
 }
 
+// A scalar is true unless it is zero or an empty string, and any other tensor unless it is empty.
+Step prepare_to_bool(PrepareContext&) {
+  return [](const StepContext& s) {
+    const Tensor& value = s.input_tensor(0);
+    if (value.shape().rank() > 0) {
+      *s.output<bool>(0) = value.size() > 0;
+    } else {
+      *s.output<bool>(0) = value.dtype() == DType::kString ? !value.data<std::string>()->empty() : value.as_double() != 0;
+    }
+  };
+}
+
 }  // namespace
 
 void add_control_kernels(KernelTable& table) {
-  table.add({"NoOp", "ControlTrigger"}, prepare_nothing);
+  table.add({"NoOp", "ControlTrigger", "DisableCopyOnRead"}, prepare_nothing);
   table.add({"Placeholder", "PlaceholderV2"}, prepare_unfed_placeholder);
   table.add({"Identity", "IdentityN", "Snapshot", "GuaranteeConst", "StopGradient", "PreventGradient",
              "PlaceholderWithDefault", "LoopCond"},
             prepare_view);
+  table.add("ToBool", prepare_to_bool);
   table.add("Switch", prepare_switch);
 }
 

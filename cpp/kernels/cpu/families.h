@@ -44,6 +44,14 @@ void add_sparse_kernels(KernelTable& table);
 void add_sparse_layout_kernels(KernelTable& table);
 void add_optimizer_kernels(KernelTable& table);
 void add_state_kernels(KernelTable& table);
+void add_file_kernels(KernelTable& table);
+void add_tensor_list_kernels(KernelTable& table);
+void add_lookup_kernels(KernelTable& table);
+void add_parsing_kernels(KernelTable& table);
+void add_summary_kernels(KernelTable& table);
+void add_audio_kernels(KernelTable& table);
+void add_text_kernels(KernelTable& table);
+void add_quantized_kernels(KernelTable& table);
 void add_string_kernels(KernelTable& table);
 void add_unique_kernels(KernelTable& table);
 

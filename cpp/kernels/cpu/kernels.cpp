@@ -50,6 +50,14 @@ KernelTable& shared_table() {
     add_sparse_layout_kernels(*table);
     add_optimizer_kernels(*table);
     add_state_kernels(*table);
+    add_file_kernels(*table);
+    add_tensor_list_kernels(*table);
+    add_lookup_kernels(*table);
+    add_parsing_kernels(*table);
+    add_summary_kernels(*table);
+    add_audio_kernels(*table);
+    add_text_kernels(*table);
+    add_quantized_kernels(*table);
     add_string_kernels(*table);
     add_unique_kernels(*table);
     return table;

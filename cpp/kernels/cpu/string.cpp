@@ -11,12 +11,6 @@
 namespace tensorrill {
 namespace {
 
-constexpr std::string_view kWhitespace = " \t\n\v\f\r";
-
-std::span<const std::string> strings_of(const StepContext& s, int input) {
-  return {s.input<std::string>(input), static_cast<size_t>(s.input_tensor(input).size())};
-}
-
 // The printf conversion for one real number of the input.
 std::string number_pattern(const PrepareContext& c) {
   constexpr int64_t kMaxDigits = 1 << 16;
@@ -96,7 +90,7 @@ std::optional<T> parse(const std::string& text) {
 template <class T>
 void parse_all(const StepContext& s) {
   T* out = s.output<T>(0);
-  for (const std::string& text : strings_of(s, 0)) {
+  for (const std::string& text : s.input_span<std::string>(0)) {
     const std::optional<T> value = parse<T>(text);
     if (!value) fail(Code::kInvalidArgument, "StringToNumberOp could not correctly convert string: {}", text);
     *out++ = *value;
@@ -122,11 +116,92 @@ Step prepare_string_join(PrepareContext& c) {
       };
 }
 
+// The first of the axes varies fastest.
+Step prepare_reduce_join(PrepareContext& c) {
+  const Shape& shape = c.input_shape(0);
+  const Dims strides = shape.strides();
+  const auto add_axis = [&](std::vector<int64_t>& offsets, int axis) {
+    const std::vector<int64_t> inner = std::exchange(offsets, {});
+    for (int64_t i = 0; i < shape[axis] && !inner.empty(); ++i) {
+      for (const int64_t offset : inner) offsets.push_back(offset + i * strides[axis]);
+    }
+  };
+  std::vector<int64_t> parts = {};
+  std::vector<int64_t> starts = {};
+  SmallVector<int, 4> reduced;
+  for (const int64_t given : c.input_value(1).ints()) {
+    const int axis = normalize_axis(given, shape.rank());
+    if (reduced.contains(axis)) fail(Code::kInvalidArgument, "Duplicate reduction dimension {}", given);
+    reduced.push_back(axis);
+    add_axis(parts, axis);
+  }
+  for (int axis = shape.rank() - 1; axis >= 0; --axis) {
+    if (!reduced.contains(axis)) add_axis(starts, axis);
+  }
+  return [parts, starts, separator = c.attr<std::string>("separator")](const StepContext& s) {
+    for (size_t i = 0; i < starts.size(); ++i) {
+      for (size_t j = 0; j < parts.size(); ++j)
+        s.output<std::string>(0)[i].append(j > 0 ? separator : "").append(s.input<std::string>(0)[starts[i] + parts[j]]);
+    }
+  };
+}
+
+class NGrams {
+ public:
+  explicit NGrams(const PrepareContext& c)
+      : widths_(c.attr<std::vector<int64_t>>("ngram_widths")), padding_(c.attr<int64_t>("pad_width")),
+        keeps_short_(c.attr<bool>("preserve_short_sequences")), separator_(c.attr<std::string>("separator")),
+        left_(c.attr<std::string>("left_pad")), right_(c.attr<std::string>("right_pad")) {
+    constexpr int64_t kMaxWidth = 1 << 10;
+    if (padding_ > kMaxWidth || std::ranges::any_of(widths_, [](int64_t width) { return width < 1 || width > kMaxWidth; }))
+      fail(Code::kInvalidArgument, "ngram_widths must be from 1 to {}, and pad_width no more", kMaxWidth);
+  }
+
+  void operator()(const StepContext& s) const {
+    const std::span<const std::string> words = s.input_span<std::string>(0);
+    const std::vector<int64_t> splits = s.input_tensor(1).ints();
+    if (!splits.empty() && (splits[0] != 0 || !std::ranges::is_sorted(splits) || splits.back() != std::ssize(words)))
+      fail(Code::kInvalidArgument, "Invalid split values: they must rise from 0 to the size of the data, {}", words.size());
+    std::vector<std::string> grams;
+    std::vector<int64_t> ends(splits.size());
+    for (size_t row = 1; row < splits.size(); ++row) {
+      const auto sequence = words.subspan(splits[row - 1], splits[row] - splits[row - 1]);
+      for (const int64_t width : widths_) add(sequence, width, grams);
+      if (keeps_short_ && std::ssize(grams) == ends[row - 1] && !sequence.empty())
+        add(sequence, std::ssize(sequence) + 2 * std::max<int64_t>(padding_, 0), grams);
+      ends[row] = std::ssize(grams);
+    }
+    std::ranges::move(grams, s.allocate_output<std::string>(0, {std::ssize(grams)}));
+    convert(DType::kInt64, ends.data(), s.output_tensor(1).dtype(), s.output(1), std::ssize(ends));
+  }
+
+ private:
+  void add(std::span<const std::string> words, int64_t width, std::vector<std::string>& grams) const {
+    const int64_t padding = padding_ < 0 ? width - 1 : std::min(padding_, width - 1);
+    for (int64_t first = -padding; first + width <= std::ssize(words) + padding; ++first) {
+      std::string& gram = grams.emplace_back();
+      for (int64_t i = first; i < first + width; ++i) {
+        if (i > first) gram += separator_;
+        gram += i < 0 ? left_ : (i < std::ssize(words) ? words[i] : right_);
+      }
+    }
+  }
+
+  std::vector<int64_t> widths_;
+  int64_t padding_;
+  bool keeps_short_;
+  std::string separator_;
+  std::string left_;
+  std::string right_;
+};
+
+Step prepare_ngrams(PrepareContext& c) { return NGrams(c); }
+
 Step prepare_decode_raw(PrepareContext& c) {
   const DType dtype = c.output_dtype(0);
   const bool swaps = c.attr<bool>("little_endian") != (std::endian::native == std::endian::little);
   return [dtype, swaps](const StepContext& s) {
-    const std::span<const std::string> strings = strings_of(s, 0);
+    const std::span<const std::string> strings = s.input_span<std::string>(0);
     const size_t length = strings.empty() ? 0 : strings[0].size();
     if (length % size_of(dtype) != 0) {
       fail(Code::kInvalidArgument,
@@ -154,7 +229,7 @@ using Pieces = std::vector<std::string_view>;
 
 // Provides the sparse matrix whose rows are the pieces of each string.
 void output_pieces(const StepContext& s, FunctionRef<void(std::string_view, std::string_view, Pieces&)> cut) {
-  const std::span<const std::string> strings = strings_of(s, 0);
+  const std::span<const std::string> strings = s.input_span<std::string>(0);
   Pieces pieces;
   std::vector<int64_t> indices;
   int64_t widest = 0;
@@ -209,6 +284,8 @@ void add_string_kernels(KernelTable& table) {
   table.add("AsString", prepare_as_string);
   table.add("StringToNumber", prepare_string_to_number);
   table.add("StringJoin", prepare_string_join);
+  table.add("ReduceJoin", prepare_reduce_join);
+  table.add("StringNGrams", prepare_ngrams);
   table.add("DecodeRaw", prepare_decode_raw);
   table.add("StringSplit", prepare_string_split);
   table.add("StringSplitV2", prepare_string_split_v2);

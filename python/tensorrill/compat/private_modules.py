@@ -4,16 +4,21 @@ _TF = "tensorrill"
 _PRIVATE = f"{_TF}.compat.private_names"
 # The modules of `tensorflow.python.training` that hold only names of `tf.train`.
 _TRAINING = (
-    "adadelta adagrad adagrad_da adam ftrl gradient_descent learning_rate_decay momentum proximal_adagrad "
+    "adadelta adagrad adagrad_da adam checkpoint_management checkpoint_utils "
+    "ftrl gradient_descent learning_rate_decay momentum proximal_adagrad "
     "proximal_gradient_descent rmsprop training training_util"
 )
+_SAVED_MODEL = "builder constants loader main_op signature_constants signature_def_utils tag_constants utils"
 
 PRIVATE_MODULES: dict[str, tuple[str, ...]] = {
     # Their `_pb2` modules are made from the descriptors.
+    "core.example": (),
     "core.framework": (),
     "core.protobuf": (),
+    "core.util": (),
     "python.client.device_lib": (f"{_TF}.compat.device_lib",),
     "python.client.session": (_TF,),
+    "python.client.timeline": (f"{_TF}.summary.timeline",),
     "python.eager.context": (_TF,),
     "python.framework.constant_op": (_TF,),
     "python.framework.device": (_TF,),
@@ -21,14 +26,19 @@ PRIVATE_MODULES: dict[str, tuple[str, ...]] = {
     "python.framework.errors": (f"{_TF}.errors",),
     "python.framework.errors_impl": (f"{_TF}.errors",),
     "python.framework.graph_io": (f"{_TF}.io",),
+    "python.framework.graph_util": (f"{_TF}.graph_util",),
+    "python.framework.graph_util_impl": (f"{_TF}.graph_util",),
     "python.framework.importer": (_TF,),
     "python.framework.indexed_slices": (f"{_TF}.framework.indexed_slices",),
-    "python.framework.ops": (_TF, _PRIVATE),
+    "python.framework.meta_graph": (f"{_TF}.train.meta_graph",),
+    "python.framework.ops": (_TF, _PRIVATE, f"{_TF}.train.collection_defs"),
     "python.framework.random_seed": (_TF,),
     "python.framework.smart_cond": (f"{_TF}.control.branches",),
     "python.framework.sparse_tensor": (_TF,),
     "python.framework.tensor_shape": (f"{_TF}.framework.tensor_shape",),
     "python.framework.tensor_util": (f"{_TF}.compat.tensor_util",),
+    "python.lib.io.file_io": (f"{_TF}.io.files",),
+    "python.lib.io.tf_record": (f"{_TF}.python_io",),
     "python.ops.array_ops": (_TF,),
     "python.ops.check_ops": (_TF, f"{_TF}.debugging"),
     "python.ops.clip_ops": (_TF,),
@@ -39,6 +49,7 @@ PRIVATE_MODULES: dict[str, tuple[str, ...]] = {
     "python.ops.embedding_ops": (f"{_TF}.nn",),
     "python.ops.functional_ops": (_TF,),
     "python.ops.gen_array_ops": (_TF,),
+    "python.ops.gen_audio_ops": (f"{_TF}.audio.ops",),
     "python.ops.gen_math_ops": (_TF, f"{_TF}.math"),
     "python.ops.gen_nn_ops": (f"{_TF}.nn",),
     "python.ops.gen_state_ops": (_TF,),
@@ -47,8 +58,10 @@ PRIVATE_MODULES: dict[str, tuple[str, ...]] = {
     "python.ops.histogram_ops": (_TF,),
     "python.ops.image_ops": (f"{_TF}.image",),
     "python.ops.init_ops": (_TF, f"{_TF}.ops.initializers"),
+    "python.ops.io_ops": (_TF,),
     "python.ops.linalg_ops": (_TF, f"{_TF}.linalg"),
     "python.ops.logging_ops": (_TF,),
+    "python.ops.lookup_ops": (f"{_TF}.lookup", _TF),
     "python.ops.losses.losses": (f"{_TF}.losses",),
     "python.ops.losses.losses_impl": (f"{_TF}.losses",),
     "python.ops.losses.util": (f"{_TF}.losses",),
@@ -59,6 +72,7 @@ PRIVATE_MODULES: dict[str, tuple[str, ...]] = {
     "python.ops.nn": (f"{_TF}.nn",),
     "python.ops.nn_impl": (f"{_TF}.nn",),
     "python.ops.nn_ops": (f"{_TF}.nn",),
+    "python.ops.parsing_ops": (_TF, f"{_TF}.io"),
     "python.ops.partitioned_variables": (_TF,),
     "python.ops.random_ops": (_TF,),
     "python.ops.resource_variable_ops": (f"{_TF}.ops.resource_variable", _PRIVATE),
@@ -77,13 +91,20 @@ PRIVATE_MODULES: dict[str, tuple[str, ...]] = {
     "python.ops.variables": (_TF, f"{_TF}.ops.variables", f"{_TF}.ops.partitioned_variable", _PRIVATE),
     "python.ops.weights_broadcast_ops": (f"{_TF}.ops.weights", _PRIVATE),
     "python.platform.gfile": (f"{_TF}.gfile",),
+    "python.pywrap_tensorflow": (f"{_TF}.train",),
+    "python.summary.summary": (f"{_TF}.summary",),
+    "python.summary.summary_iterator": (f"{_TF}.train",),
+    "python.summary.writer.writer": (f"{_TF}.summary",),
     "python.training.gen_training_ops": (f"{_TF}.train.training_ops",),
     "python.training.moving_averages": (f"{_TF}.train.moving_averages",),
     "python.training.optimizer": (f"{_TF}.train.optimizer",),
+    "python.training.saver": (f"{_TF}.train", f"{_TF}.train.saver_ops"),
     "python.training.slot_creator": (f"{_TF}.train.slots",),
     "python.training.training_ops": (f"{_TF}.train.training_ops",),
     "python.util.nest": (f"{_TF}.framework.nest",),
     "python.util.tf_export": (_PRIVATE,),
     "python.util.compat": (f"{_TF}.compat",),
     **{f"python.training.{name}": (f"{_TF}.train",) for name in _TRAINING.split()},
+    **{f"python.saved_model.{name}": (f"{_TF}.saved_model.{name}",) for name in _SAVED_MODEL.split()},
+    **{f"python.saved_model.{name}_impl": (f"{_TF}.saved_model.{name}",) for name in _SAVED_MODEL.split()},
 }

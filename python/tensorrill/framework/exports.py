@@ -18,10 +18,15 @@ class Namespace(ModuleType):
 
     _prefix: str
     _lazy: dict[str, Callable[[], Any]]
+    _deferred: list[str]  # Source modules that export more names here.
 
     def __getattr__(self, name: str) -> Any:
         if name == "__all__":
             return [known for known in dir(self) if not known.startswith("_")]
+        for module in () if name.startswith("_") or name in self._lazy else self._deferred:
+            import_module(module)
+            if name in vars(self):
+                return vars(self)[name]
         if name not in self._lazy:
             raise AttributeError(f"tensorrill does not provide {self._prefix}.{name}")
         value = vars(self)[name] = self._lazy[name]()
@@ -33,6 +38,8 @@ class Namespace(ModuleType):
             super().__setattr__(name, value)
 
     def __dir__(self) -> list[str]:
+        for module in self._deferred:
+            import_module(module)
         return sorted({*vars(self), *self._lazy})
 
 
@@ -40,7 +47,7 @@ def _adopt(module: Any, prefix: str) -> Namespace:
     for name, value in list(vars(module).items()):
         if isinstance(value, ModuleType):
             delattr(module, name)
-    vars(module).update(_prefix=prefix, _lazy={})
+    vars(module).update(_prefix=prefix, _lazy={}, _deferred=[])
     module.__class__ = Namespace
     return module
 
@@ -72,6 +79,12 @@ def export_lazily(make: Callable[[], Any], *names: str) -> None:
     for name in names:
         path, _, last = name.rpartition(".")
         namespace(path)._lazy[last] = make
+
+
+def export_on_demand(module: str, *paths: str) -> None:
+    """Imports a source module only once one of these namespaces is asked for a name that it lacks."""
+    for path in paths:
+        namespace(path)._deferred.append(f"{_PACKAGE}.{module}")
 
 
 def export(*names: str) -> Callable[[_T], _T]:

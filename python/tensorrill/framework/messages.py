@@ -20,11 +20,13 @@ def share_with_other_packages() -> None:
 
 @functools.cache
 def pool() -> Any:
-    from google.protobuf import descriptor_pb2, descriptor_pool
+    from google.protobuf import any_pb2, descriptor_pb2, descriptor_pool, wrappers_pb2
 
     with open(os.path.join(PACKAGE_FOLDER, "descriptors.binpb"), "rb") as file:
         described = descriptor_pb2.FileDescriptorSet.FromString(file.read())
     result = descriptor_pool.Default() if _use_default_pool else descriptor_pool.DescriptorPool()
+    for standard in (any_pb2, wrappers_pb2):
+        result.AddSerializedFile(standard.DESCRIPTOR.serialized_pb)
     for proto_file in described.file:
         result.AddSerializedFile(proto_file.SerializeToString())
     return result
@@ -39,7 +41,37 @@ def message_class(name: str) -> Any:
     result = message_factory.GetMessageClass(descriptor)
     for nested in descriptor.nested_types:
         setattr(result, nested.name, message_class(f"{name}.{nested.name}"))
+    if name in ("GraphDef", "MetaGraphDef"):
+        _name_wrong_files(result)
     return result
+
+
+def why_no_graph(contents: bytes) -> str | None:
+    """What a file is, if it is one of those that people take for a GraphDef or a MetaGraphDef."""
+    if contents.startswith(b"version https://git-lfs"):
+        return "is a Git LFS pointer. Run `git lfs pull` to get the file itself"
+    if contents.startswith((b"\x08\x01\x12", b"saved_model_schema_version")):
+        return "is a SavedModel. Give its folder to tf.saved_model.loader.load"
+    return None
+
+
+def _name_wrong_files(kind: Any) -> None:
+    """Protobuf says only that it cannot parse them, or even gives an empty graph."""
+    parse = kind.ParseFromString
+
+    def parse_from_string(self: Any, serialized: Any) -> int:
+        from google.protobuf.message import DecodeError
+
+        if isinstance(serialized, bytes) and (why := why_no_graph(serialized)):
+            raise DecodeError(f"Error parsing message as a {kind.DESCRIPTOR.name}: this {why}.")
+        return parse(self, serialized)
+
+    def from_string(serialized: Any) -> Any:
+        message = kind()
+        parse_from_string(message, serialized)
+        return message
+
+    kind.ParseFromString, kind.FromString = parse_from_string, staticmethod(from_string)
 
 
 def to_text(message: Any) -> str:
@@ -68,16 +100,12 @@ def contents(file: Any) -> dict[str, Any]:
     return names
 
 
-for _name in (
-    "AttrValue",
-    "ConfigProto",
-    "GPUOptions",
-    "GraphDef",
-    "GraphOptions",
-    "NameAttrList",
-    "NodeDef",
-    "OptimizerOptions",
-    "RunMetadata",
-    "RunOptions",
-):
-    export_lazily(functools.partial(message_class, _name), _name)
+_PUBLIC = {
+    "": "AttrValue ConfigProto Event GPUOptions GraphDef GraphOptions HistogramProto LogMessage MetaGraphDef "
+    "NameAttrList NodeDef OptimizerOptions RunMetadata RunOptions SessionLog Summary SummaryMetadata TensorInfo",
+    "summary.": "Event SessionLog Summary SummaryDescription TaggedRunMetadata",
+    "train.": "BytesList Example Feature FeatureList FeatureLists Features FloatList Int64List SaverDef SequenceExample",
+}
+for _prefix, _names in _PUBLIC.items():
+    for _name in _names.split():
+        export_lazily(functools.partial(message_class, _name), _prefix + _name)

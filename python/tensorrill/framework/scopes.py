@@ -36,6 +36,15 @@ class name_scope(NameScope):
         return NameScope.__enter__(self)
 
 
+def add_scope(name: str, scope: str | None) -> str:
+    """The name that a node or tensor gets when it is imported under `scope`."""
+    return f"{scope.rstrip('/')}/{name}" if scope else name
+
+
+def strip_scope(name: str, scope: str | None) -> str:
+    return name.removeprefix(scope.rstrip("/") + "/") if scope else name
+
+
 @export("op_scope")
 def op_scope(values: Any, name: str | None, default_name: str | None = None) -> name_scope:
     return name_scope(name, default_name, values)

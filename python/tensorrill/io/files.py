@@ -17,11 +17,11 @@ _ERROR_CLASSES: dict[int | None, Any] = {
     **dict.fromkeys((errno.EACCES, errno.EPERM, errno.EROFS), errors.PermissionDeniedError),
     **dict.fromkeys((errno.EISDIR, errno.ENOTDIR, errno.ENOTEMPTY), errors.FailedPreconditionError),
     **dict.fromkeys((errno.EINVAL, errno.ENAMETOOLONG), errors.InvalidArgumentError),
-    **dict.fromkeys((errno.ENOSPC, errno.EMFILE, errno.EDQUOT), errors.ResourceExhaustedError),
+    **dict.fromkeys((errno.ENOSPC, errno.EMFILE, errno.EDQUOT, errno.EFBIG), errors.ResourceExhaustedError),
 }
 
 
-def _translating(function: Callable[..., Any]) -> Callable[..., Any]:
+def translating_errors(function: Callable[..., Any]) -> Callable[..., Any]:
     @functools.wraps(function)
     def translated(*args: Any, **kwargs: Any) -> Any:
         try:
@@ -37,7 +37,7 @@ def _export(old_name: str, new_name: str, **new_keywords: str) -> Callable[..., 
     """Exports a function as `tf.gfile.<old_name>`, and under `tf.io.gfile`, where keywords differ."""
 
     def publish(function: Callable[..., Any]) -> Callable[..., Any]:
-        old = _translating(function)
+        old = translating_errors(function)
 
         @functools.wraps(function)
         def new(*args: Any, **kwargs: Any) -> Any:
@@ -50,7 +50,7 @@ def _export(old_name: str, new_name: str, **new_keywords: str) -> Callable[..., 
     return publish
 
 
-def _local(path: Any) -> str:
+def local_path(path: Any) -> str:
     name = os.fsdecode(path).removeprefix("file://")
     scheme, separator, _ = name.partition("://")
     if separator and scheme.isalnum():
@@ -76,17 +76,17 @@ class GFile:
         if purpose and "+" not in self.mode and (purpose == "reading") != ("r" in self.mode):
             raise errors.PermissionDeniedError(None, None, f"File isn't open for {purpose}")
         if self._file is None:
-            self._file = open(_local(self.name), self.mode.replace("b", "") + "b")  # noqa: SIM115
+            self._file = open(local_path(self.name), self.mode.replace("b", "") + "b")  # noqa: SIM115
         return self._file
 
     def _decoded(self, data: bytes) -> Any:
         return data if "b" in self.mode else data.decode()
 
-    @_translating
+    @translating_errors
     def read(self, n: int = -1) -> Any:
         return self._decoded(self._opened("reading").read(n))
 
-    @_translating
+    @translating_errors
     def readline(self) -> Any:
         line = self._opened("reading").readline()
         # As in TensorFlow, a line loses its carriage returns in either mode.
@@ -95,16 +95,16 @@ class GFile:
     def readlines(self) -> list[Any]:
         return list(self)
 
-    @_translating
+    @translating_errors
     def write(self, file_content: Any) -> None:
         data = file_content if isinstance(file_content, memoryview) else as_bytes(file_content)
         self._opened("writing").write(data)
 
-    @_translating
+    @translating_errors
     def seek(self, offset: int, whence: int = 0) -> None:
         self._opened().seek(offset, whence)
 
-    @_translating
+    @translating_errors
     def tell(self) -> int:
         return self._opened().tell()
 
@@ -115,12 +115,12 @@ class GFile:
         self.flush()
         return stat(self.name).length
 
-    @_translating
+    @translating_errors
     def flush(self) -> None:
         if self._file is not None:
             self._file.flush()
 
-    @_translating
+    @translating_errors
     def close(self) -> None:
         file, self._file = self._file, None
         if file is not None:
@@ -148,17 +148,17 @@ class GFile:
 
 @_export("Exists", "exists", path="filename")
 def exists(filename: Any) -> bool:
-    return os.path.exists(_local(filename))
+    return os.path.exists(local_path(filename))
 
 
 @_export("IsDirectory", "isdir", path="dirname")
 def is_directory(dirname: Any) -> bool:
-    return os.path.isdir(_local(dirname))
+    return os.path.isdir(local_path(dirname))
 
 
 @_export("Stat", "stat", path="filename")
 def stat(filename: Any) -> SimpleNamespace:
-    found = os.stat(_local(filename))
+    found = os.stat(local_path(filename))
     return SimpleNamespace(
         length=found.st_size, mtime_nsec=found.st_mtime_ns, is_directory=is_directory(filename)
     )
@@ -170,42 +170,42 @@ def matching_files(filename: Any) -> list[str]:
     import glob
 
     patterns = [filename] if isinstance(filename, str | bytes | os.PathLike) else filename
-    return [path for pattern in patterns for path in sorted(glob.glob(_local(pattern)))]
+    return [path for pattern in patterns for path in sorted(glob.glob(local_path(pattern)))]
 
 
 @_export("ListDirectory", "listdir", path="dirname")
 def list_directory(dirname: Any) -> list[str]:
     if not is_directory(dirname):
         raise errors.NotFoundError(None, None, f"Could not find directory {dirname}")
-    return os.listdir(_local(dirname))
+    return os.listdir(local_path(dirname))
 
 
 @_export("Walk", "walk", topdown="in_order")
 def walk(top: Any, in_order: bool = True, onerror: Any = None) -> Iterator[tuple[str, list[str], list[str]]]:
-    return os.walk(_local(top), in_order, onerror, followlinks=True)
+    return os.walk(local_path(top), in_order, onerror, followlinks=True)
 
 
 @_export("MkDir", "mkdir", path="dirname")
 def make_directory(dirname: Any) -> None:
     if not is_directory(dirname):
-        os.mkdir(_local(dirname))
+        os.mkdir(local_path(dirname))
 
 
 @_export("MakeDirs", "makedirs", path="dirname")
 def make_directories(dirname: Any) -> None:
-    os.makedirs(_local(dirname) or ".", exist_ok=True)
+    os.makedirs(local_path(dirname) or ".", exist_ok=True)
 
 
 @_export("Remove", "remove", path="filename")
 def remove(filename: Any) -> None:
-    os.remove(_local(filename))
+    os.remove(local_path(filename))
 
 
 @_export("DeleteRecursively", "rmtree", path="dirname")
 def remove_tree(dirname: Any) -> None:
     import shutil
 
-    path = _local(dirname)
+    path = local_path(dirname)
     if os.path.isdir(path) and not os.path.islink(path):
         shutil.rmtree(path)
     else:
@@ -215,19 +215,24 @@ def remove_tree(dirname: Any) -> None:
 def _destination(path: Any, overwrite: bool) -> str:
     if not overwrite and exists(path):
         raise errors.AlreadyExistsError(None, None, f"file already exists: {path}")
-    return _local(path)
+    return local_path(path)
 
 
 @_export("Copy", "copy", src="oldpath", dst="newpath")
 def copy(oldpath: Any, newpath: Any, overwrite: bool = False) -> None:
     import shutil
 
-    shutil.copyfile(_local(oldpath), _destination(newpath, overwrite))
+    shutil.copyfile(local_path(oldpath), _destination(newpath, overwrite))
 
 
 @_export("Rename", "rename", src="oldname", dst="newname")
 def rename(oldname: Any, newname: Any, overwrite: bool = False) -> None:
-    os.replace(_local(oldname), _destination(newname, overwrite))
+    os.replace(local_path(oldname), _destination(newname, overwrite))
+
+
+def read_bytes(path: Any) -> bytes:
+    with GFile(path, "rb") as file:
+        return file.read()
 
 
 def write_atomically(path: str, contents: str | bytes) -> None:

@@ -1,22 +1,45 @@
 """GraphDef messages into a graph, and into files."""
 
+import functools
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
+from tensorrill import _core
 from tensorrill.compat.text import as_text
 from tensorrill.control.imported import recover_loops
+from tensorrill.framework import errors
 from tensorrill.framework.convert import convert_to_tensor
 from tensorrill.framework.exports import export
 from tensorrill.framework.graph import Graph, get_default_graph
-from tensorrill.framework.messages import to_text
 from tensorrill.framework.scopes import name_scope
 from tensorrill.framework.tensor import Operation, Tensor
-from tensorrill.io.files import make_directories, write_atomically
+from tensorrill.io.files import read_bytes
+from tensorrill.io.message_files import write_message
 
 
 def _is_text(value: Any) -> bool:
     return isinstance(value, str | bytes)
+
+
+@functools.cache
+def _tensorflow_ops() -> frozenset[str]:
+    """The ops of TensorFlow 1.15, its contrib and TensorFlow 2.22."""
+    return frozenset(read_bytes(os.path.join(os.path.dirname(__file__), "tensorflow_ops.txt")).decode().split())
+
+
+def lacking_ops(graph_def: Any, nodes: Iterable[Any]) -> set[str]:
+    """Those ops of `nodes` that are neither ours nor functions of `graph_def`."""
+    lacking = {node.op for node in nodes}.difference(_core.op_types())
+    return lacking.difference(function.signature.name for function in graph_def.library.function)
+
+
+def _refuse_unheard_of_ops(graph_def: Any) -> None:
+    """An op of TensorFlow's that we lack fails only if a run needs it. Any other fails now, as it would there."""
+    for op_type in sorted(lacking_ops(graph_def, graph_def.node)):
+        if op_type and op_type not in _tensorflow_ops():
+            name = next(node.name for node in graph_def.node if node.op == op_type)
+            raise errors.NotFoundError(None, None, f"Op type not registered '{op_type}', which node '{name}' has")
 
 
 def _mapped_tensors(graph: Graph, input_map: Mapping[Any, Any], prefix: str) -> dict[str, Tensor]:
@@ -54,8 +77,7 @@ def import_graph_def(
     """Adds the nodes of a GraphDef to the default graph, under the name scope `name` or "import".
 
     `input_map` replaces tensors of the GraphDef, by name, with tensors of the graph. Returns the tensors and
-    operations that `return_elements` names. `op_dict` and `producer_op_list` are not needed: attributes that
-    an op does not declare are kept.
+    operations that `return_elements` names. `op_dict` and `producer_op_list` are not needed.
     """
     if getattr(getattr(graph_def, "DESCRIPTOR", None), "full_name", "") != "tensorflow.GraphDef":
         raise TypeError("graph_def must be a GraphDef proto.")
@@ -66,6 +88,7 @@ def import_graph_def(
     if _is_text(return_elements) or not all(map(_is_text, wanted)):
         raise TypeError("return_elements must be a list of strings.")
 
+    _refuse_unheard_of_ops(graph_def)
     graph = get_default_graph()
     graph._check_not_finalized()
     with name_scope(name, "import") as prefix:
@@ -81,7 +104,6 @@ def write_graph(graph_or_graph_def: Any, logdir: Any, name: str, as_text: bool =
     """Writes a GraphDef to `logdir/name`, and returns that path."""
     is_graph = isinstance(graph_or_graph_def, Graph)
     graph_def = graph_or_graph_def.as_graph_def() if is_graph else graph_or_graph_def
-    make_directories(logdir)
     path = os.path.join(logdir, name)
-    write_atomically(path, to_text(graph_def) if as_text else graph_def.SerializeToString(deterministic=True))
+    write_message(path, graph_def, as_text)
     return path

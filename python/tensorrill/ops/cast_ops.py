@@ -78,18 +78,3 @@ to_int64 = _cast_to(dtypes.int64, "to_int64", "ToInt64")
 to_bfloat16 = _cast_to(dtypes.bfloat16, "to_bfloat16", "ToBFloat16")
 to_complex64 = _cast_to(dtypes.complex64, "to_complex64", "ToComplex64")
 to_complex128 = _cast_to(dtypes.complex128, "to_complex128", "ToComplex128")
-
-
-@export("dequantize", "quantization.dequantize")
-def dequantize(
-    input: TensorLike,
-    min_range: TensorLike,
-    max_range: TensorLike,
-    mode: str = "MIN_COMBINED",
-    name: str | None = None,
-) -> Tensor:
-    """Returns the float32 values that quantized integers stand for, given the range that they cover."""
-    return apply_op("Dequantize", input, min_range, max_range, mode=mode, name=name)
-
-
-undefined_gradient("Dequantize")

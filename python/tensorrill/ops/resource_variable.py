@@ -46,6 +46,10 @@ class ResourceVariable(Variable, is_resource=True):
                 with colocate_with(None, ignore_existing=True), device(self._caching_device):
                     self._cached = identity(self._snapshot)
 
+    def _adopt(self, proto: Any, scope: str | None) -> None:
+        super()._adopt(proto, scope)
+        self._dtype = self._variable.op.get_attr("dtype")
+
     @property
     def handle(self) -> Tensor:
         return self._variable

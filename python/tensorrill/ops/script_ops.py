@@ -13,22 +13,11 @@ from tensorrill.framework.convert import TensorLike
 from tensorrill.framework.exports import export
 from tensorrill.framework.gradient_registry import not_differentiable
 from tensorrill.framework.graph import graph_of
+from tensorrill.framework.host_ops import as_op_error
 
 not_differentiable("PyFunc", "PyFuncStateless")
 
 
-class _UnsupportedObject(Exception):
-    pass
-
-
-_ERROR_CLASSES = (
-    (_UnsupportedObject, errors.InternalError),
-    ((ValueError, TypeError), errors.InvalidArgumentError),
-    (StopIteration, errors.OutOfRangeError),
-    (MemoryError, errors.ResourceExhaustedError),
-    (NotImplementedError, errors.UnimplementedError),
-    (Exception, errors.UnknownError),
-)
 _C_NAMES = {"float16": "half", "float32": "float", "float64": "double"}
 
 
@@ -86,7 +75,7 @@ def _checked_results(token: str, returned: Any, types: list[int]) -> list[np.nda
         raise ValueError(f"{token} returns {len(arrays)} values, but expects to see {len(types)} values.")
     for i, (array, number) in enumerate(zip(arrays, types, strict=True)):
         if array.dtype == object and not all(isinstance(item, bytes | str) for item in array.flat):
-            raise _UnsupportedObject(f"Unsupported object type in the {i}-th value returned by {token}")
+            raise errors.InternalError(None, None, f"Unsupported object type in the {i}-th value returned by {token}")
         got, wanted = dtypes.as_dtype(array.dtype).name, dtypes.as_dtype(number).name
         if got != wanted:
             raise TypeError(
@@ -96,18 +85,17 @@ def _checked_results(token: str, returned: Any, types: list[int]) -> list[np.nda
     return arrays
 
 
-def call(token: bytes, arguments: list[Any], types: list[int]) -> tuple[Any, str | None]:
-    """Serves the kernel. Gives the results and None, or an error's code and its message."""
+def _call(*arguments: Any, token: bytes, Tin: list[int], Tout: list[int]) -> list[np.ndarray]:
+    function = _functions.get(token)
+    if function is None:
+        raise ValueError(f"callback {token!r} is not found: a py_func runs only in the process that made it")
     try:
-        function = _functions.get(token)
-        if function is None:
-            raise ValueError(
-                f"callback {token!r} is not found: a py_func runs only in the process that made it"
-            )
-        return _checked_results(token.decode(), function.call(*arguments), types), None
+        returned = function.call(*arguments)
     except Exception as error:
         import traceback
 
-        kind = next(kind for cause, kind in _ERROR_CLASSES if isinstance(error, cause))
-        message = f"{type(error).__name__}: {error}\n{traceback.format_exc()}"
-        return kind._code, message.encode(errors="backslashreplace").decode()
+        raise as_op_error(error, f"{type(error).__name__}: {error}\n{traceback.format_exc()}") from None
+    return _checked_results(token.decode(), returned, Tout)
+
+
+KERNELS = {"PyFunc": _call, "PyFuncStateless": _call}

@@ -12,7 +12,8 @@ from tensorrill.framework.gradient_registry import not_differentiable, undefined
 from tensorrill.framework.scopes import name_scope
 from tensorrill.framework.sparse_tensor import SparseTensor
 from tensorrill.framework.tensor import Tensor
-from tensorrill.ops.array_ops import expand_dims
+from tensorrill.ops.array_ops import expand_dims, rank
+from tensorrill.ops.array_ops import range as range_
 
 not_differentiable("AsString", "StringToNumber", "StringJoin", "DecodeRaw", "StringSplit")
 undefined_gradient("StringSplitV2")
@@ -57,6 +58,20 @@ def string_to_number(
 def string_join(inputs: Sequence[TensorLike], separator: str = "", name: str | None = None) -> Tensor:
     """Joins tensors of one shape, and scalars, element by element."""
     return apply_op("StringJoin", inputs, separator=separator, name=name)
+
+
+@export("reduce_join", "strings.reduce_join")
+def reduce_join(
+    inputs: TensorLike, axis: TensorLike = None, keep_dims: bool | None = None, separator: str = "",
+    name: str | None = None, reduction_indices: TensorLike = None, keepdims: bool | None = None,
+) -> Tensor:
+    """Joins the strings along the axes, of which the first varies fastest. By default, joins all in order."""
+    inputs = convert_to_tensor(inputs)
+    axis = either("axis", axis, "reduction_indices", reduction_indices)
+    if axis is None:
+        axis = range_(rank(inputs) - 1, -1, -1)
+    keeps = bool(either("keepdims", keepdims, "keep_dims", keep_dims))
+    return apply_op("ReduceJoin", inputs, axis, keep_dims=keeps, separator=separator, name=name)
 
 
 @export("decode_raw", "io.decode_raw")

@@ -12,9 +12,10 @@ from tensorrill.framework.convert import TensorLike, convert_to_tensor
 from tensorrill.framework.defaults import get_default_session
 from tensorrill.framework.dtypes import DType
 from tensorrill.framework.exports import export
-from tensorrill.framework.graph import Graph, graph_of
+from tensorrill.framework.graph import Graph, get_default_graph, graph_of
 from tensorrill.framework.graph_keys import GraphKeys
-from tensorrill.framework.scopes import colocate_with, device, name_scope
+from tensorrill.framework.messages import message_class
+from tensorrill.framework.scopes import add_scope, strip_scope, colocate_with, device, name_scope
 from tensorrill.framework.tensor import Operation, Tensor, TensorHolder
 from tensorrill.framework.tensor_shape import TensorShape, as_shape, unknown_shape
 from tensorrill.ops import state_ops
@@ -129,6 +130,8 @@ class Variable(TensorHolder, metaclass=_ThroughCreators):
         if cls is not Variable:
             return super().__new__(cls)
         use_resource = args[11] if len(args) > 11 else kwargs.get("use_resource")
+        if (variable_def := args[6] if len(args) > 6 else kwargs.get("variable_def")) is not None:
+            use_resource = variable_def.is_resource
         if use_resource is None:
             use_resource = ScopeStore.of_default_graph().current.use_resource
         return super().__new__(
@@ -154,7 +157,10 @@ class Variable(TensorHolder, metaclass=_ThroughCreators):
         shape: Any = None,
     ) -> None:
         if variable_def is not None:
-            raise NotImplementedError("tf.Variable does not support `variable_def`.")
+            if initial_value is not None:
+                raise ValueError("variable_def and initial_value are mutually exclusive.")
+            self._adopt(variable_def, import_scope)
+            return
         if initial_value is None:
             raise ValueError("initial_value must be specified.")
         if constraint is not None and not callable(constraint):
@@ -190,6 +196,47 @@ class Variable(TensorHolder, metaclass=_ThroughCreators):
     def _create(self, scope: str, shape: TensorShape | None, validate_shape: bool) -> None:
         """Adds the variable's node, its initializer and its first read."""
         raise NotImplementedError
+
+    def _adopt(self, proto: Any, scope: str | None) -> None:
+        """Stands for nodes that the default graph already has."""
+
+        def element(name: str) -> Any:
+            return get_default_graph().as_graph_element(add_scope(name, scope)) if name else None
+
+        self._variable, self._initializer = element(proto.variable_name), element(proto.initializer_name)
+        self._snapshot, self.initial_value = element(proto.snapshot_name), element(proto.initial_value_name)
+        self.synchronization = VariableSynchronization(proto.synchronization)
+        self.aggregation = VariableAggregation(proto.aggregation)
+        self.trainable, self.constraint, self._caching_device = proto.trainable, None, None
+        if proto.HasField("save_slice_info_def"):
+            part = proto.save_slice_info_def
+            sizes = map(list, (part.full_shape, part.var_offset, part.var_shape))
+            self._save_slice_info = SaveSliceInfo(add_scope(part.full_name, scope), *sizes)
+        ScopeStore.of(self.graph).owners[self._variable.op] = self
+
+    @staticmethod
+    def from_proto(variable_def: Any, import_scope: str | None = None) -> Variable:
+        return Variable._kinds[variable_def.is_resource](variable_def=variable_def, import_scope=import_scope)
+
+    def to_proto(self, export_scope: str | None = None) -> Any:
+        """A VariableDef, or None if the variable is outside `export_scope`."""
+        if export_scope and not self.name.startswith(export_scope):
+            return None
+        proto = message_class("VariableDef")(
+            variable_name=strip_scope(self.name, export_scope),
+            initializer_name=strip_scope(self.initializer.name, export_scope),
+            snapshot_name=strip_scope(self._snapshot.name, export_scope),
+            is_resource=hasattr(self, "handle"),
+            trainable=self.trainable,
+            synchronization=self.synchronization.value,
+            aggregation=self.aggregation.value,
+        )
+        if self.initial_value is not None:
+            proto.initial_value_name = strip_scope(self.initial_value.name, export_scope)
+        if (part := self._save_slice_info) is not None:
+            fields = {**vars(part), "full_name": strip_scope(part.full_name, export_scope)}
+            proto.save_slice_info_def.CopyFrom(message_class("SaveSliceInfoDef")(**fields))
+        return proto
 
     def _is_initialized(self) -> Tensor:
         raise NotImplementedError

@@ -1,10 +1,11 @@
-// The kernel that calls a Python function from a run.
+// The kernel of the ops whose work is done in Python; see framework/host_ops.py.
 
 #include <unistd.h>
 
 #include "base/denormals.h"
 #include "bindings/arrays.h"
 #include "kernels/cpu/kernels.h"
+#include "ops/ops.h"
 
 namespace tensorrill {
 namespace {
@@ -12,7 +13,11 @@ namespace {
 // It may wait for anything. So the caller lets go of the GIL, and other work goes to other threads.
 constexpr Cost kCallCost = {1e6};
 
-void call(const std::string& token, const py::list& dtypes, const StepContext& s) {
+void call(std::string_view op, const Attrs& attrs, const std::vector<DType>& dtypes, const StepContext& s) {
+  py::dict named;
+  for (const auto& [name, value] : attrs) {
+    if (!name.starts_with('_')) named[py::str(name)] = to_python(value);
+  }
   py::list arguments;
   for (int i = 0; i < s.num_inputs(); ++i) {
     const Tensor& input = s.input_tensor(i);
@@ -22,26 +27,30 @@ void call(const std::string& token, const py::list& dtypes, const StepContext& s
   }
   // It gives arrays of the right dtypes, or the code and the message of an error.
   const py::tuple outcome =
-      py::module_::import("tensorrill.ops.script_ops").attr("call")(py::bytes(token), arguments, dtypes);
+      py::module_::import("tensorrill.framework.host_ops").attr("call")(op, arguments, named);
   if (!outcome[1].is_none())
     throw Error(static_cast<Code>(outcome[0].cast<int>()), outcome[1].cast<std::string>());
   int i = 0;
   for (const py::handle result : outcome[0]) {
-    Tensor& output = s.output_tensor(i++);
-    output = copy_to_tensor(result, output.dtype());
+    s.output_tensor(i) = copy_to_tensor(result, dtypes.at(i));
+    ++i;
   }
 }
 
-Step prepare_py_func(PrepareContext& c) {
+Step prepare_host_op(PrepareContext& c) {
   c.set_cost(kCallCost);
-  return [token = c.attr<std::string>("token"),
-          types = c.attr<std::vector<DType>>("Tout")](const StepContext& s) {
+  std::vector<DType> dtypes;
+  for (int i = 0; i < c.num_outputs(); ++i) {
+    c.provide_output(i);
+    dtypes.push_back(c.output_dtype(i));
+  }
+  return [op = c.op().name, attrs = c.attrs(), dtypes](const StepContext& s) {
     [[maybe_unused]] const FlushDenormals exact(false);
     PyGILState_STATE state{};
     std::exception_ptr thrown;
     try {
       state = PyGILState_Ensure();
-      call(token, to_python(AttrValue(types)), s);
+      call(op, attrs, dtypes, s);
     } catch (const std::exception&) {
       thrown = std::current_exception();
     } catch (...) {
@@ -54,9 +63,8 @@ Step prepare_py_func(PrepareContext& c) {
 
 }  // namespace
 
-void add_py_func_kernels() {
-  add_host_kernel("PyFunc", prepare_py_func);
-  add_host_kernel("PyFuncStateless", prepare_py_func);
+void bind_host_ops(py::module_& module) {
+  module.def("add_host_op", [](std::string_view op) { add_host_kernel(builtin_ops().at(op).name, prepare_host_op); });
 }
 
 }  // namespace tensorrill

@@ -1,0 +1,1 @@
+"""SavedModels: graphs with their weights, assets and signatures."""
