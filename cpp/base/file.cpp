@@ -98,8 +98,9 @@ InputFile::InputFile(std::string path) : File(std::move(path), O_RDONLY | O_NONB
 
 void InputFile::check_range(uint64_t offset, uint64_t count) const {
   if (offset <= size_ && count <= size_ - offset) return;
-  fail(Code::kOutOfRange, "Read less bytes than requested: {} has {} bytes, but {} are needed from byte {} on",
-       path_, size_, count, offset);
+  fail(Code::kOutOfRange,
+       "Read less bytes than requested: {} has {} bytes, but {} are needed from byte {} on", path_, size_,
+       count, offset);
 }
 
 void InputFile::read(uint64_t offset, uint64_t count, void* destination) const {

@@ -157,7 +157,9 @@ bool Tensor::has_same_contents(const Tensor& other) const {
   return std::equal(data(), data() + bytes(), other.data());
 }
 
-bool Tensor::spans_buffer() const { return buffer_ && buffer_->data() == data_ && buffer_->bytes() == bytes(); }
+bool Tensor::spans_buffer() const {
+  return buffer_ && buffer_->data() == data_ && buffer_->bytes() == bytes();
+}
 
 bool Tensor::is_sole_owner() const {
   if (buffer_.use_count() != 1) return false;

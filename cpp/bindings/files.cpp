@@ -21,7 +21,8 @@ py::dict describe(const Reader& reader) {
 
 py::object read(const Reader& reader, const std::string& name) {
   const CheckpointReader& checkpoint = *reader.checkpoint;
-  return to_result(checkpoint.read(name, TensorSlice::all_of(checkpoint.at(name).shape), available_processors()));
+  return to_result(
+      checkpoint.read(name, TensorSlice::all_of(checkpoint.at(name).shape), available_processors()));
 }
 
 }  // namespace

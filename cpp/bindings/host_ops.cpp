@@ -64,7 +64,8 @@ Step prepare_host_op(PrepareContext& c) {
 }  // namespace
 
 void bind_host_ops(py::module_& module) {
-  module.def("add_host_op", [](std::string_view op) { add_host_kernel(builtin_ops().at(op).name, prepare_host_op); });
+  module.def("add_host_op",
+             [](std::string_view op) { add_host_kernel(builtin_ops().at(op).name, prepare_host_op); });
 }
 
 }  // namespace tensorrill

@@ -66,7 +66,9 @@ std::string serialize(const IndexEntry& entry) {
   for (const TensorSlice& slice : entry.slices) message.add_message(kSlices, slice.serialize());
   if (!entry.slices.empty()) return message.take();
   message.add_int(kShard, entry.shard).add_int(kOffset, static_cast<int64_t>(entry.offset));
-  return message.add_int(kSize, static_cast<int64_t>(entry.size)).add_fixed32(kChecksum, entry.checksum).take();
+  return message.add_int(kSize, static_cast<int64_t>(entry.size))
+      .add_fixed32(kChecksum, entry.checksum)
+      .take();
 }
 
 Index read_index(const std::string& prefix) {
@@ -74,11 +76,14 @@ Index read_index(const std::string& prefix) {
   const std::string header = std::move(table[""]);
   table.erase("");
   Index index{find_field(header, header_field::kShards).as_int32(), {}};
-  if (index.shards < 1 || index.shards > kMaxShards) fail(Code::kDataLoss, "its header gives {} shards", index.shards);
+  if (index.shards < 1 || index.shards > kMaxShards)
+    fail(Code::kDataLoss, "its header gives {} shards", index.shards);
   if (find_field(header, header_field::kEndianness).bits != 0) fail(Code::kUnimplemented, "it is big-endian");
-  if (find_field(find_field(header, header_field::kVersion).bytes, header_field::kMinConsumer).as_int() > kVersion)
+  if (find_field(find_field(header, header_field::kVersion).bytes, header_field::kMinConsumer).as_int() >
+      kVersion)
     fail(Code::kUnimplemented, "it needs a reader of a later version");
-  for (const auto& [key, value] : table) index.entries.emplace_hint(index.entries.end(), key, parse_entry(value));
+  for (const auto& [key, value] : table)
+    index.entries.emplace_hint(index.entries.end(), key, parse_entry(value));
   return index;
 }
 
@@ -149,10 +154,12 @@ class BundleReader final : public CheckpointReader {
     if (found == index_.entries.end()) fail(Code::kDataLoss, "The index lacks one of the slices");
     const IndexEntry& entry = found->second;
     const auto count = static_cast<uint64_t>(shape.size());
-    const bool fits = dtype == DType::kString ? count < entry.size
-                                              : entry.size % size_of(dtype) == 0 && entry.size / size_of(dtype) == count;
+    const bool fits = dtype == DType::kString
+                          ? count < entry.size
+                          : entry.size % size_of(dtype) == 0 && entry.size / size_of(dtype) == count;
     if (!fits)
-      fail(Code::kDataLoss, "Invalid size in bundle entry: {} bytes for type {} and shape {}", entry.size, dtype, shape);
+      fail(Code::kDataLoss, "Invalid size in bundle entry: {} bytes for type {} and shape {}", entry.size,
+           dtype, shape);
     const InputFile& file = file_of(entry);
     if (file.size() < entry.offset + entry.size) refuse_lfs_pointer(file);
     file.check_range(entry.offset, entry.size);
@@ -172,7 +179,8 @@ class BundleReader final : public CheckpointReader {
                              : crc32c_in_parts(entry.size, threads, read_part);
     if (masked(crc) != entry.checksum) {
       refuse_lfs_pointer(file);
-      fail(Code::kDataLoss, "Checksum does not match: {} is damaged, or belongs to another index", file.path());
+      fail(Code::kDataLoss, "Checksum does not match: {} is damaged, or belongs to another index",
+           file.path());
     }
     if (dtype == DType::kBool && destination != nullptr)
       convert(DType::kUInt8, destination->data(), dtype, destination->data(), shape.size());
@@ -189,7 +197,8 @@ void add_entry(Index& index, const std::string& key, const IndexEntry& entry) {
   const auto [place, is_new] = index.entries.emplace(key, entry);
   if (is_new) return;
   IndexEntry& earlier = place->second;
-  if (earlier.slices.empty() || entry.slices.empty() || earlier.shape != entry.shape || earlier.dtype != entry.dtype)
+  if (earlier.slices.empty() || entry.slices.empty() || earlier.shape != entry.shape ||
+      earlier.dtype != entry.dtype)
     fail(Code::kInvalidArgument, "Adding duplicate key: {}", key.starts_with('\0') ? "a slice" : key);
   earlier.slices.insert(earlier.slices.end(), entry.slices.begin(), entry.slices.end());
 }
@@ -204,7 +213,8 @@ int shards_at(const std::string& prefix) {
 
 void remove_data(const std::string& prefix, int shards) {
   std::error_code ignored;
-  for (int shard = 0; shard < shards; ++shard) std::filesystem::remove(data_path(prefix, shard, shards), ignored);
+  for (int shard = 0; shard < shards; ++shard)
+    std::filesystem::remove(data_path(prefix, shard, shards), ignored);
 }
 
 // Gives the files second names, as shards of a checkpoint with one more. Some file systems cannot.
@@ -234,7 +244,8 @@ void publish(const Index& index, std::span<const std::string> files, const std::
       throw;
     }
   }
-  for (int shard = 0; shard < index.shards; ++shard) move_file(files[shard], data_path(prefix, shard, index.shards));
+  for (int shard = 0; shard < index.shards; ++shard)
+    move_file(files[shard], data_path(prefix, shard, index.shards));
   move_file(draft.path(), index_path);
   if (outdated != index.shards) remove_data(prefix, outdated);
 }
@@ -254,8 +265,8 @@ void write_bundle(const std::string& prefix, std::span<const SavedTensor> tensor
       entry.checksum = masked(write_strings(value, data));
     } else {
       const char* const bytes = value.data<char>();
-      entry.checksum =
-          masked(crc32c_in_parts(value.bytes(), threads, [&](uint64_t offset, uint64_t) { return bytes + offset; }));
+      entry.checksum = masked(
+          crc32c_in_parts(value.bytes(), threads, [&](uint64_t offset, uint64_t) { return bytes + offset; }));
       data.append({bytes, value.bytes()});
     }
     entry.size = data.size() - entry.offset;
@@ -280,7 +291,8 @@ void merge_bundles(std::span<const std::string> parts, const std::string& prefix
     for (int shard = 0; shard < index.shards; ++shard) files.push_back(data_path(part, shard, index.shards));
     merged.shards += index.shards;
   }
-  if (std::ranges::count(parts, prefix) > 0) fail(Code::kInvalidArgument, "Cannot merge {} into itself", prefix);
+  if (std::ranges::count(parts, prefix) > 0)
+    fail(Code::kInvalidArgument, "Cannot merge {} into itself", prefix);
   publish(merged, files, prefix);
   std::error_code ignored;
   for (const std::string& part : parts) std::filesystem::remove(part + ".index", ignored);

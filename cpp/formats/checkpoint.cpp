@@ -23,7 +23,8 @@ void CheckpointReader::parse_table(const std::string& path, FunctionRef<void()> 
     parse();
   } catch (const Error& error) {
     const bool is_damage = error.code() == Code::kInvalidArgument || error.code() == Code::kOutOfRange;
-    fail(is_damage ? Code::kDataLoss : error.code(), "Unable to open table file {}: {}", path, error.message());
+    fail(is_damage ? Code::kDataLoss : error.code(), "Unable to open table file {}: {}", path,
+         error.message());
   }
 }
 
@@ -58,8 +59,9 @@ void CheckpointReader::for_each_piece(std::string_view name, const TensorSlice& 
 }
 
 Tensor CheckpointReader::read(std::string_view name, const TensorSlice& slice, int threads) const {
-  for_each_piece(name, slice,
-                 [&](const Piece& piece, DType dtype, const Shape& shape) { check_size(piece, dtype, shape); });
+  for_each_piece(name, slice, [&](const Piece& piece, DType dtype, const Shape& shape) {
+    check_size(piece, dtype, shape);
+  });
   Tensor value(at(name).dtype, slice.shape_in(at(name).shape));
   read_into(name, slice, value, threads);
   return value;
@@ -84,7 +86,10 @@ void CheckpointReader::verify(std::string_view name, const TensorSlice& slice, i
 }
 
 SavedTensor::SavedTensor(std::string name, std::string_view spec, Tensor value)
-    : name(std::move(name)), value(std::move(value)), whole(this->value.shape()), slice(TensorSlice::all_of(whole)) {
+    : name(std::move(name)),
+      value(std::move(value)),
+      whole(this->value.shape()),
+      slice(TensorSlice::all_of(whole)) {
   const DType dtype = this->value.dtype();
   if (this->name.empty()) fail(Code::kInvalidArgument, "A tensor cannot be saved under an empty name");
   if (!is_plain(dtype) && dtype != DType::kString)
@@ -93,7 +98,8 @@ SavedTensor::SavedTensor(std::string name, std::string_view spec, Tensor value)
   if (!parsed) return;
   if (parsed->slice.shape_in(parsed->whole) != whole) {
     fail(Code::kInvalidArgument,
-         "Slice in shape_and_slice specification does not match the shape of the tensor to save: '{}', but {} is {}",
+         "Slice in shape_and_slice specification does not match the shape of the tensor to save: '{}', but "
+         "{} is {}",
          spec, this->name, whole);
   }
   whole = parsed->whole;

@@ -62,7 +62,8 @@ uint32_t crc32c(std::string_view bytes, uint32_t before) {
 #if defined(__x86_64__)
   if (__builtin_cpu_supports("sse4.2")) state = take_words(bytes, state);
 #endif
-  for (const char byte : bytes) state = kByteSteps[(state ^ static_cast<uint8_t>(byte)) & 0xff] ^ (state >> 8);
+  for (const char byte : bytes)
+    state = kByteSteps[(state ^ static_cast<uint8_t>(byte)) & 0xff] ^ (state >> 8);
   return ~state;
 }
 
@@ -70,7 +71,8 @@ uint32_t crc32c_in_parts(uint64_t size, int threads, FunctionRef<const char*(uin
   std::vector<uint32_t> sums((size + kPartBytes - 1) / kPartBytes);
   const auto size_of_part = [&](uint64_t i) { return std::min(kPartBytes, size - i * kPartBytes); };
   parallel_for(threads, std::ssize(sums), Cost::per_item(kPartBytes), [&](int64_t begin, int64_t end) {
-    for (int64_t i = begin; i < end; ++i) sums[i] = crc32c({part(i * kPartBytes, size_of_part(i)), size_of_part(i)});
+    for (int64_t i = begin; i < end; ++i)
+      sums[i] = crc32c({part(i * kPartBytes, size_of_part(i)), size_of_part(i)});
   });
   static const uint32_t whole_part = shift_by(kPartBytes);
   uint32_t crc = sums.empty() ? 0 : sums[0];

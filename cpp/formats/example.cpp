@@ -19,7 +19,8 @@ void for_each_item(std::string_view message, FunctionRef<void(const Field&)> vis
 }
 
 bool is_packed_floats(DType dtype, const Field& field) {
-  return dtype == DType::kFloat32 && field.type == WireType::kBytes && field.bytes.size() % sizeof(float) == 0;
+  return dtype == DType::kFloat32 && field.type == WireType::kBytes &&
+         field.bytes.size() % sizeof(float) == 0;
 }
 
 void for_each_value(DType dtype, const Field& field, FunctionRef<void(const Field&)> visit) {
@@ -47,7 +48,8 @@ Feature::Feature(std::string_view message) {
 void Feature::copy_to(Tensor& destination, int64_t start) const {
   for_each_item(list_, [&](const Field& field) {
     if (is_packed_floats(dtype_, field)) {
-      const size_t bytes = field.bytes.copy(destination.data<char>() + start * sizeof(float), field.bytes.size());
+      const size_t bytes =
+          field.bytes.copy(destination.data<char>() + start * sizeof(float), field.bytes.size());
       start += static_cast<int64_t>(bytes / sizeof(float));
       return;
     }
@@ -60,7 +62,8 @@ void Feature::copy_to(Tensor& destination, int64_t start) const {
   });
 }
 
-void for_each_named(std::string_view example, ExamplePart part, FunctionRef<void(std::string_view, std::string_view)> visit) {
+void for_each_named(std::string_view example, ExamplePart part,
+                    FunctionRef<void(std::string_view, std::string_view)> visit) {
   for_each_field(example, [&](const Field& map) {
     if (map.number != static_cast<int>(part)) return;
     for_each_item(map.bytes, [&](const Field& entry) {

@@ -28,7 +28,8 @@ class Feature {
 enum class ExamplePart : uint8_t { kFeatures = 1, kFeatureLists = 2 };
 
 // Visits each name with its `Feature` or `FeatureList`. If a name comes twice, the later one counts.
-void for_each_named(std::string_view example, ExamplePart part, FunctionRef<void(std::string_view, std::string_view)> visit);
+void for_each_named(std::string_view example, ExamplePart part,
+                    FunctionRef<void(std::string_view, std::string_view)> visit);
 std::vector<Feature> parse_feature_list(std::string_view message);
 
 }  // namespace tensorrill

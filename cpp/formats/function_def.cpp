@@ -31,14 +31,15 @@ void parse_library(std::string_view message, FunctionLibrary& library) {
   for_each_field(message, [&](const Field& field) {
     if (field.number == library_field::kGradient) library.gradients.emplace(field.bytes);
     if (field.number != library_field::kFunction) return;
-    library.functions.emplace(find_field(find_field(field.bytes, function_field::kSignature).bytes, kName).bytes,
-                              field.bytes);
+    library.functions.emplace(
+        find_field(find_field(field.bytes, function_field::kSignature).bytes, kName).bytes, field.bytes);
   });
 }
 
 MessageWriter serialize(const FunctionLibrary& library) {
   MessageWriter message;
-  for (const auto& [name, function] : library.functions) message.add_bytes(library_field::kFunction, function);
+  for (const auto& [name, function] : library.functions)
+    message.add_bytes(library_field::kFunction, function);
   for (const std::string& gradient : library.gradients) message.add_bytes(library_field::kGradient, gradient);
   return message;
 }
@@ -70,7 +71,8 @@ std::vector<std::string> function_names(const Attrs& attrs, std::string_view att
   for_each_field(find_field(value, attr_field::kList).bytes, [&](const Field& field) {
     if (field.number == attr_field::kListedFunction) names.emplace_back(find_field(field.bytes, kName).bytes);
   });
-  if (names.empty()) names.emplace_back(find_field(find_field(value, attr_field::kFunction).bytes, kName).bytes);
+  if (names.empty())
+    names.emplace_back(find_field(find_field(value, attr_field::kFunction).bytes, kName).bytes);
   return names;
 }
 

@@ -132,7 +132,8 @@ class Importer {
       spec.unknown_outputs = undeclared_outputs(def.op, spec.attrs);
     }
     const auto* hints = spec.attrs.find<std::vector<Shape>>("_output_shapes");
-    if (hints != nullptr && options_.input_map.empty() && !op.name.starts_with("Placeholder")) nodes_[i].hints = *hints;
+    if (hints != nullptr && options_.input_map.empty() && !op.name.starts_with("Placeholder"))
+      nodes_[i].hints = *hints;
     spec.attrs.erase("_output_shapes");
     if (op.name == "Placeholder" && def_.versions.producer <= kLastLoosePlaceholderVersion &&
         spec.attrs.get<Shape>("shape").rank() == 0) {

@@ -37,15 +37,16 @@ class SavedSlicesReader final : public CheckpointReader {
       });
     }
     if (!tables_.empty()) return;
-    fail(Code::kNotFound, "Unsuccessful TensorSliceReader constructor: Failed to find any matching files for {}",
-         pattern);
+    fail(Code::kNotFound,
+         "Unsuccessful TensorSliceReader constructor: Failed to find any matching files for {}", pattern);
   }
 
  private:
   void add_tensor(std::string_view meta) {
     const std::string name(find_field(meta, meta_field::kName).bytes);
     const Entry described = {dtype_from_number(find_field(meta, meta_field::kDType).as_int()),
-                             parse_shape(find_field(meta, meta_field::kShape).bytes), {}};
+                             parse_shape(find_field(meta, meta_field::kShape).bytes),
+                             {}};
     Entry& entry = entries_.try_emplace(name, described).first->second;
     if (!entry.shape.is_defined() || entry.shape != described.shape || entry.dtype != described.dtype)
       fail(Code::kDataLoss, "tensor {} has no one shape and type", name);
@@ -63,7 +64,8 @@ class SavedSlicesReader final : public CheckpointReader {
       fail(Code::kDataLoss, "The file is too small for a tensor of shape {}", shape);
   }
 
-  void read_piece(const Piece& piece, DType dtype, const Shape& shape, Tensor* destination, int) const override {
+  void read_piece(const Piece& piece, DType dtype, const Shape& shape, Tensor* destination,
+                  int) const override {
     const TableReader& table = tables_[piece.file];
     Tensor value = destination != nullptr ? *destination : Tensor(dtype, shape);
     parse_table(table.file().path(), [&] {

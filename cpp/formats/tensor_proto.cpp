@@ -60,7 +60,8 @@ void fill_from(Tensor& tensor, int64_t count) {
 }
 
 void normalize_bools(Tensor& tensor, int64_t count) {
-  if (tensor.dtype() == DType::kBool) convert(DType::kUInt8, tensor.data(), DType::kBool, tensor.data(), count);
+  if (tensor.dtype() == DType::kBool)
+    convert(DType::kUInt8, tensor.data(), DType::kBool, tensor.data(), count);
 }
 
 }  // namespace
@@ -100,7 +101,8 @@ int64_t parse_value_list(std::string_view message, Tensor& tensor) {
       tensor.data<std::string>()[filled / list.entry_bytes] = field.bytes;
       filled += list.entry_bytes;
     } else if (field.type == WireType::kBytes && list.type != WireType::kVarint) {
-      const size_t bytes = std::min(field.bytes.size() - field.bytes.size() % list.entry_bytes, total - filled);
+      const size_t bytes =
+          std::min(field.bytes.size() - field.bytes.size() % list.entry_bytes, total - filled);
       filled += field.bytes.copy(tensor.data<char>() + filled, bytes);
     } else {
       field.for_each_number(list.type, [&](const Field& entry) {
@@ -124,7 +126,8 @@ MessageWriter serialize_value_list(const Tensor& tensor) {
   } else if (list.type != WireType::kVarint) {
     message.add_bytes(list.number, {tensor.data<char>(), tensor.bytes()});
   } else {
-    const Tensor integers = is_floating(tensor.dtype()) ? tensor.view(DType::kUInt16, tensor.shape()) : tensor;
+    const Tensor integers =
+        is_floating(tensor.dtype()) ? tensor.view(DType::kUInt16, tensor.shape()) : tensor;
     std::string packed;
     for (const int64_t value : integers.ints()) put_varint(packed, value);
     message.add_bytes(list.number, packed);

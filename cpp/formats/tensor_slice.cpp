@@ -16,7 +16,8 @@ bool lies_within(const TensorSlice& slice, const Shape& whole) {
   for (int axis = 0; axis < whole.rank(); ++axis) {
     const int64_t start = slice.starts[axis];
     const int64_t length = slice.lengths[axis];
-    if (length == TensorSlice::kWholeAxis ? start != 0 : start < 0 || length < 0 || length > whole[axis] - start)
+    if (length == TensorSlice::kWholeAxis ? start != 0
+                                          : start < 0 || length < 0 || length > whole[axis] - start)
       return false;
   }
   return true;
@@ -31,10 +32,12 @@ void put_ordered_unsigned(std::string& key, uint64_t number) {
 
 // Each byte holds seven bits, and the leading bits, flipped, say how many bytes there are.
 void put_ordered_signed(std::string& key, int64_t number) {
-  const int bytes = static_cast<int>(std::bit_width(static_cast<uint64_t>(number < 0 ? ~number : number))) / 7 + 1;
+  const int bytes =
+      static_cast<int>(std::bit_width(static_cast<uint64_t>(number < 0 ? ~number : number))) / 7 + 1;
   const size_t first = key.size();
   for (int i = bytes - 1; i >= 0; --i) key += static_cast<char>(number >> std::min(8 * i, 63));
-  for (int bit = 0; bit < bytes; ++bit) key[first + bit / 8] = static_cast<char>(key[first + bit / 8] ^ (0x80 >> bit % 8));
+  for (int bit = 0; bit < bytes; ++bit)
+    key[first + bit / 8] = static_cast<char>(key[first + bit / 8] ^ (0x80 >> bit % 8));
 }
 
 TensorSlice intersect(const Shape& whole, const TensorSlice& a, const TensorSlice& b) {
@@ -51,7 +54,9 @@ TensorSlice intersect(const Shape& whole, const TensorSlice& a, const TensorSlic
 
 }  // namespace
 
-TensorSlice TensorSlice::all_of(const Shape& whole) { return {Dims(whole.rank(), 0), Dims(whole.rank(), kWholeAxis)}; }
+TensorSlice TensorSlice::all_of(const Shape& whole) {
+  return {Dims(whole.rank(), 0), Dims(whole.rank(), kWholeAxis)};
+}
 
 TensorSlice TensorSlice::parse(std::string_view message, const Shape& whole) {
   TensorSlice slice;
@@ -105,18 +110,21 @@ std::optional<SliceSpec> SliceSpec::parse(std::string_view text) {
   if (words.empty()) return std::nullopt;
   const auto number = [&](std::string_view digits) {
     const int64_t value = parse_number<int64_t>(digits).value_or(-1);
-    if (value < 0) fail(Code::kInvalidArgument, "Expected a shape and a slice, such as '10 4 0,5:-', but got '{}'", text);
+    if (value < 0)
+      fail(Code::kInvalidArgument, "Expected a shape and a slice, such as '10 4 0,5:-', but got '{}'", text);
     return value;
   };
   SliceSpec spec;
-  for (const std::string_view word : std::span(words).first(words.size() - 1)) spec.whole.dims().push_back(number(word));
+  for (const std::string_view word : std::span(words).first(words.size() - 1))
+    spec.whole.dims().push_back(number(word));
   spec.whole.validate();
   for (const std::string_view extent : split(words.back(), ':')) {
     const auto [start, length] = split_once(extent, ',');
     spec.slice.starts.push_back(extent == "-" ? 0 : number(start));
     spec.slice.lengths.push_back(extent == "-" ? TensorSlice::kWholeAxis : number(length));
   }
-  if (!lies_within(spec.slice, spec.whole)) fail(Code::kInvalidArgument, "The slice in '{}' lies outside its shape", text);
+  if (!lies_within(spec.slice, spec.whole))
+    fail(Code::kInvalidArgument, "The slice in '{}' lies outside its shape", text);
   return spec;
 }
 
@@ -141,7 +149,8 @@ void copy_overlap(const Shape& whole, const TensorSlice& from, const Tensor& sou
       read_at += (position - from.starts[axis]) * source_strides[axis];
       write_at += (position - to.starts[axis]) * destination_strides[axis];
     }
-    copy_elements(source.dtype(), source.data() + read_at * element, destination.data() + write_at * element, row);
+    copy_elements(source.dtype(), source.data() + read_at * element, destination.data() + write_at * element,
+                  row);
   }
 }
 

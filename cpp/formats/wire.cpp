@@ -92,6 +92,8 @@ MessageWriter& MessageWriter::add_bytes(int number, std::string_view value) {
   return *this;
 }
 
-void MessageWriter::put_tag(int number, WireType type) { put_varint(bytes_, number << 3 | static_cast<int>(type)); }
+void MessageWriter::put_tag(int number, WireType type) {
+  put_varint(bytes_, number << 3 | static_cast<int>(type));
+}
 
 }  // namespace tensorrill

@@ -34,25 +34,45 @@ void infer_encode(InferContext& c) {
 }
 
 constexpr std::string_view kJpegAttrs =
-    "channels: int >= 0 = 0; ratio: int = 1; fancy_upscaling: bool = true; try_recover_truncated: bool = false; "
+    "channels: int >= 0 = 0; ratio: int = 1; fancy_upscaling: bool = true; try_recover_truncated: bool = "
+    "false; "
     "acceptable_fraction: float = 1; dct_method: string = ''";
 
 constexpr OpDef kOps[] = {
-    {.signature = "DecodeJpeg(contents: string) -> (image: uint8)", .attrs = kJpegAttrs, .infer = infer_decode},
-    {.signature = "DecodeAndCropJpeg(contents: string, crop_window: int32) -> (image: uint8)", .attrs = kJpegAttrs, .infer = infer_decode},
-    {.signature = "DecodePng(contents: string) -> (image: dtype)", .attrs = "channels: int >= 0 = 0; dtype: uint8 | uint16 = uint8", .infer = infer_decode},
-    {.signature = "DecodeBmp(contents: string) -> (image: uint8)", .attrs = "channels: int >= 0 = 0", .infer = infer_decode},
+    {.signature = "DecodeJpeg(contents: string) -> (image: uint8)",
+     .attrs = kJpegAttrs,
+     .infer = infer_decode},
+    {.signature = "DecodeAndCropJpeg(contents: string, crop_window: int32) -> (image: uint8)",
+     .attrs = kJpegAttrs,
+     .infer = infer_decode},
+    {.signature = "DecodePng(contents: string) -> (image: dtype)",
+     .attrs = "channels: int >= 0 = 0; dtype: uint8 | uint16 = uint8",
+     .infer = infer_decode},
+    {.signature = "DecodeBmp(contents: string) -> (image: uint8)",
+     .attrs = "channels: int >= 0 = 0",
+     .infer = infer_decode},
     {.signature = "DecodeGif(contents: string) -> (image: uint8)", .infer = infer_decode_gif},
     {.signature = "DecodeImage(contents: string) -> (image: dtype)",
-     .attrs = "channels: int >= 0 = 0; dtype: uint8 | uint16 | float32 = uint8; expand_animations: bool = true", .infer = infer_decode_any},
-    {.signature = "ExtractJpegShape(contents: string) -> (image_shape: output_type)", .attrs = "output_type: index = int32", .infer = infer_jpeg_shape},
+     .attrs =
+         "channels: int >= 0 = 0; dtype: uint8 | uint16 | float32 = uint8; expand_animations: bool = true",
+     .infer = infer_decode_any},
+    {.signature = "ExtractJpegShape(contents: string) -> (image_shape: output_type)",
+     .attrs = "output_type: index = int32",
+     .infer = infer_jpeg_shape},
     {.signature = "EncodeJpeg(image: uint8) -> (contents: string)",
-     .attrs = "format: '' | 'grayscale' | 'rgb' = ''; quality: int = 95; progressive: bool = false; optimize_size: bool = false; "
-              "chroma_downsampling: bool = true; density_unit: 'in' | 'cm' = 'in'; x_density: int = 300; y_density: int = 300; xmp_metadata: string = ''",
+     .attrs = "format: '' | 'grayscale' | 'rgb' = ''; quality: int = 95; progressive: bool = false; "
+              "optimize_size: bool = false; "
+              "chroma_downsampling: bool = true; density_unit: 'in' | 'cm' = 'in'; x_density: int = 300; "
+              "y_density: int = 300; xmp_metadata: string = ''",
      .infer = infer_encode},
-    {.signature = "EncodeJpegVariableQuality(images: uint8, quality: int32) -> (contents: string)", .infer = infer_encode},
-    {.signature = "EncodePng(image: T) -> (contents: string)", .attrs = "compression: int = -1; T: uint8 | uint16 = uint8", .infer = infer_encode},
-    {.signature = "DecodeCompressed(bytes: string) -> (output: string)", .attrs = "compression_type: string = ''", .infer = infer_same_as_input},
+    {.signature = "EncodeJpegVariableQuality(images: uint8, quality: int32) -> (contents: string)",
+     .infer = infer_encode},
+    {.signature = "EncodePng(image: T) -> (contents: string)",
+     .attrs = "compression: int = -1; T: uint8 | uint16 = uint8",
+     .infer = infer_encode},
+    {.signature = "DecodeCompressed(bytes: string) -> (output: string)",
+     .attrs = "compression_type: string = ''",
+     .infer = infer_same_as_input},
 };
 
 }  // namespace

@@ -47,6 +47,7 @@ void add_summary_ops(OpTable& table);
 void add_audio_ops(OpTable& table);
 void add_codec_ops(OpTable& table);
 void add_quantized_ops(OpTable& table);
+void add_image_ops(OpTable& table);
 void add_string_ops(OpTable& table);
 
 }  // namespace tensorrill

@@ -8,7 +8,8 @@ namespace {
 // The first input names the file, and the next `lists` have an entry for each of `tensors` tensors.
 void check_lists(const InferContext& c, int lists, int tensors) {
   if (!compatible(c.input_shape(0).size(), 1))
-    fail(Code::kInvalidArgument, "Input prefix should have a single element, but has shape {}", c.input_shape(0));
+    fail(Code::kInvalidArgument, "Input prefix should have a single element, but has shape {}",
+         c.input_shape(0));
   for (int i = 1; i <= lists; ++i) merge(c.input_shape(i).size(), tensors);
 }
 
@@ -46,14 +47,18 @@ constexpr OpDef kOps[] = {
     on_files("Save(filename: string, tensor_names: string, data: T) -> ()", "T: list(type)", infer_save),
     on_files("SaveSlices(filename: string, tensor_names: string, shapes_and_slices: string, data: T) -> ()",
              "T: list(type)", infer_save),
-    on_files("Restore(file_pattern: string, tensor_name: string) -> (tensor: dt)", kRestoreAttrs, infer_restore),
-    on_files("RestoreSlice(file_pattern: string, tensor_name: string, shape_and_slice: string) -> (tensor: dt)",
-             kRestoreAttrs, infer_restore),
+    on_files("Restore(file_pattern: string, tensor_name: string) -> (tensor: dt)", kRestoreAttrs,
+             infer_restore),
+    on_files(
+        "RestoreSlice(file_pattern: string, tensor_name: string, shape_and_slice: string) -> (tensor: dt)",
+        kRestoreAttrs, infer_restore),
     // A restore within a plan. Each tensor must fit its entry of `shapes`. One that has a handle in
     // `variables` is given as a variant, for `_AssignRestored` to put there.
-    on_files("_RestoreVariables(prefix: string, tensor_names: string, shape_and_slices: string) -> (tensors: dtypes)",
+    on_files("_RestoreVariables(prefix: string, tensor_names: string, shape_and_slices: string) -> (tensors: "
+             "dtypes)",
              "dtypes: list(type); shapes: list(shape); variables: list(tensor)", infer_restore),
-    {.signature = "_AssignRestored(resource: resource, restored: variant) -> ()", .flags = kStateful | kWritesVariable},
+    {.signature = "_AssignRestored(resource: resource, restored: variant) -> ()",
+     .flags = kStateful | kWritesVariable},
     {.signature = "ShardedFilename(basename: string, shard: int32, num_shards: int32) -> (filename: string)",
      .infer = infer_all_scalars},
     {.signature = "ShardedFilespec(basename: string, num_shards: int32) -> (filename: string)",

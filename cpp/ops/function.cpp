@@ -10,9 +10,11 @@ constexpr OpDef call(std::string_view signature, std::string_view attrs, uint8_t
 }
 
 constexpr std::string_view kCallAttrs =
-    "Tin: list(type); Tout: list(type); f: func; config: string = ''; config_proto: string = ''; executor_type: string = ''";
+    "Tin: list(type); Tout: list(type); f: func; config: string = ''; config_proto: string = ''; "
+    "executor_type: string = ''";
 constexpr std::string_view kIfAttrs =
-    "Tcond: type; Tin: list(type); Tout: list(type); then_branch: func; else_branch: func; output_shapes: list(shape) = []";
+    "Tcond: type; Tin: list(type); Tout: list(type); then_branch: func; else_branch: func; output_shapes: "
+    "list(shape) = []";
 constexpr std::string_view kCaseAttrs =
     "Tin: list(type); Tout: list(type); branches: list(func); output_shapes: list(shape) = []";
 constexpr std::string_view kWhileAttrs =
@@ -27,7 +29,9 @@ constexpr OpDef kOps[] = {
     call("StatelessCase(branch_index: int32, input: Tin) -> (output: Tout)", kCaseAttrs),
     call("While(input: T) -> (output: T)", kWhileAttrs, kStateful),
     call("StatelessWhile(input: T) -> (output: T)", kWhileAttrs),
-    {.signature = "ToBool(input: T) -> (output: bool)", .attrs = "T: number | bool | string", .infer = infer_scalar},
+    {.signature = "ToBool(input: T) -> (output: bool)",
+     .attrs = "T: number | bool | string",
+     .infer = infer_scalar},
     // The functions that save a model ask for this. Here no read copies a variable in the first place.
     {.signature = "DisableCopyOnRead(resource: resource) -> ()"},
 };

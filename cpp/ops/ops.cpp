@@ -48,6 +48,7 @@ const OpTable& builtin_ops() {
     add_audio_ops(*table);
     add_codec_ops(*table);
     add_quantized_ops(*table);
+    add_image_ops(*table);
     add_string_ops(*table);
     return table;
   }();

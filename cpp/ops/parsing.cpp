@@ -8,7 +8,9 @@ namespace {
 // Sets the shapes of one group of features, whose outputs' names begin with `group`. `cells` is the shape of
 // the examples or steps that each have a value of them.
 void infer_features(InferContext& c, const std::string& group, const Shape& cells) {
-  const auto outputs = [&](const char* name) { return positions_of(group + name, c.op().outputs, c.attrs()); };
+  const auto outputs = [&](const char* name) {
+    return positions_of(group + name, c.op().outputs, c.attrs());
+  };
   const Positions indices = outputs("sparse_indices");
   const Positions dense = outputs("dense_values");
   const auto& shapes = c.attr<std::vector<Shape>>(group + "dense_shapes");
@@ -22,7 +24,8 @@ void infer_features(InferContext& c, const std::string& group, const Shape& cell
   }
   for (int i = 0; i < dense.count; ++i) {
     if (!shapes[i].has_rank() || (shapes[i].rank() > 0 && !shapes[i].slice(1).is_defined()))
-      fail(Code::kInvalidArgument, "dense_shapes[{}] has unknown rank or unknown inner dimensions: {}", i, shapes[i]);
+      fail(Code::kInvalidArgument, "dense_shapes[{}] has unknown rank or unknown inner dimensions: {}", i,
+           shapes[i]);
     c.set_output(dense.first + i, concatenate(cells, shapes[i]));
   }
 }
@@ -51,45 +54,65 @@ void infer_sequence_example(InferContext& c) {
 void infer_parse_tensor(InferContext& c) { c.input_with_rank(0, 0); }
 
 #define TENSORRILL_TYPES "list(float32 | int64 | string)"
-#define TENSORRILL_FEATURES(count) \
-  "sparse_indices: " count " * int64, sparse_values: sparse_types, sparse_shapes: " count " * int64, dense_values: Tdense"
-#define TENSORRILL_FEATURE_ATTRS "sparse_types: " TENSORRILL_TYPES "; Tdense: " TENSORRILL_TYPES "; dense_shapes: list(shape)"
-#define TENSORRILL_SEQUENCES \
+#define TENSORRILL_FEATURES(count)                                                        \
+  "sparse_indices: " count " * int64, sparse_values: sparse_types, sparse_shapes: " count \
+  " * int64, dense_values: Tdense"
+#define TENSORRILL_FEATURE_ATTRS \
+  "sparse_types: " TENSORRILL_TYPES "; Tdense: " TENSORRILL_TYPES "; dense_shapes: list(shape)"
+#define TENSORRILL_SEQUENCES                                                                       \
   "context_sparse_indices: Ncontext_sparse * int64, context_sparse_values: context_sparse_types, " \
-  "context_sparse_shapes: Ncontext_sparse * int64, context_dense_values: Tcontext_dense, " \
-  "feature_list_sparse_indices: Nfeature_list_sparse * int64, feature_list_sparse_values: feature_list_sparse_types, " \
-  "feature_list_sparse_shapes: Nfeature_list_sparse * int64, feature_list_dense_values: feature_list_dense_types"
-#define TENSORRILL_SEQUENCE_ATTRS \
+  "context_sparse_shapes: Ncontext_sparse * int64, context_dense_values: Tcontext_dense, "         \
+  "feature_list_sparse_indices: Nfeature_list_sparse * int64, feature_list_sparse_values: "        \
+  "feature_list_sparse_types, "                                                                    \
+  "feature_list_sparse_shapes: Nfeature_list_sparse * int64, feature_list_dense_values: "          \
+  "feature_list_dense_types"
+#define TENSORRILL_SEQUENCE_ATTRS                                                                     \
   "Ncontext_sparse: int >= 0 = 0; Ncontext_dense: int >= 0 = 0; Nfeature_list_sparse: int >= 0 = 0; " \
-  "Nfeature_list_dense: int >= 0 = 0; context_sparse_types: " TENSORRILL_TYPES " = []; Tcontext_dense: " TENSORRILL_TYPES \
-  " = []; feature_list_dense_types: " TENSORRILL_TYPES " = []; context_dense_shapes: list(shape) = []; " \
+  "Nfeature_list_dense: int >= 0 = 0; context_sparse_types: " TENSORRILL_TYPES                        \
+  " = []; Tcontext_dense: " TENSORRILL_TYPES " = []; feature_list_dense_types: " TENSORRILL_TYPES     \
+  " = []; context_dense_shapes: list(shape) = []; "                                                   \
   "feature_list_sparse_types: " TENSORRILL_TYPES " = []; feature_list_dense_shapes: list(shape) = []"
 
 constexpr OpDef kOps[] = {
-    {.signature = "ParseExample(serialized: string, names: string, sparse_keys: Nsparse * string, dense_keys: Ndense * string, "
+    {.signature = "ParseExample(serialized: string, names: string, sparse_keys: Nsparse * string, "
+                  "dense_keys: Ndense * string, "
                   "dense_defaults: Tdense) -> (" TENSORRILL_FEATURES("Nsparse") ")",
      .attrs = "Nsparse: int >= 0; Ndense: int >= 0; " TENSORRILL_FEATURE_ATTRS,
      .infer = infer_example},
-    {.signature = "ParseExampleV2(serialized: string, names: string, sparse_keys: string, dense_keys: string, ragged_keys: string, "
-                  "dense_defaults: Tdense) -> (" TENSORRILL_FEATURES("num_sparse") ", ragged_values: ragged_value_types, ragged_row_splits: ragged_split_types)",
-     .attrs = "num_sparse: int >= 0; ragged_value_types: " TENSORRILL_TYPES "; ragged_split_types: list(index); " TENSORRILL_FEATURE_ATTRS,
+    {.signature =
+         "ParseExampleV2(serialized: string, names: string, sparse_keys: string, dense_keys: string, "
+         "ragged_keys: string, "
+         "dense_defaults: Tdense) -> (" TENSORRILL_FEATURES(
+             "num_sparse") ", ragged_values: ragged_value_types, ragged_row_splits: ragged_split_types)",
+     .attrs = "num_sparse: int >= 0; ragged_value_types: " TENSORRILL_TYPES
+              "; ragged_split_types: list(index); " TENSORRILL_FEATURE_ATTRS,
      .infer = infer_example},
-    {.signature = "ParseSingleExample(serialized: string, dense_defaults: Tdense) -> (" TENSORRILL_FEATURES("num_sparse") ")",
-     .attrs = "num_sparse: int >= 0; sparse_keys: list(string); dense_keys: list(string); " TENSORRILL_FEATURE_ATTRS,
+    {.signature = "ParseSingleExample(serialized: string, dense_defaults: Tdense) -> (" TENSORRILL_FEATURES(
+         "num_sparse") ")",
+     .attrs = "num_sparse: int >= 0; sparse_keys: list(string); dense_keys: "
+              "list(string); " TENSORRILL_FEATURE_ATTRS,
      .infer = infer_example},
-    {.signature = "ParseSingleSequenceExample(serialized: string, feature_list_dense_missing_assumed_empty: string, "
-                  "context_sparse_keys: Ncontext_sparse * string, context_dense_keys: Ncontext_dense * string, "
-                  "feature_list_sparse_keys: Nfeature_list_sparse * string, feature_list_dense_keys: Nfeature_list_dense * string, "
-                  "context_dense_defaults: Tcontext_dense, debug_name: string) -> (" TENSORRILL_SEQUENCES ")",
+    {.signature =
+         "ParseSingleSequenceExample(serialized: string, feature_list_dense_missing_assumed_empty: string, "
+         "context_sparse_keys: Ncontext_sparse * string, context_dense_keys: Ncontext_dense * string, "
+         "feature_list_sparse_keys: Nfeature_list_sparse * string, feature_list_dense_keys: "
+         "Nfeature_list_dense * string, "
+         "context_dense_defaults: Tcontext_dense, debug_name: string) -> (" TENSORRILL_SEQUENCES ")",
      .attrs = TENSORRILL_SEQUENCE_ATTRS,
      .infer = infer_sequence_example},
-    {.signature = "ParseSequenceExample(serialized: string, debug_name: string, context_dense_defaults: Tcontext_dense) -> "
+    {.signature = "ParseSequenceExample(serialized: string, debug_name: string, context_dense_defaults: "
+                  "Tcontext_dense) -> "
                   "(" TENSORRILL_SEQUENCES ", feature_list_dense_lengths: Nfeature_list_dense * int64)",
      .attrs = "feature_list_dense_missing_assumed_empty: list(string); context_sparse_keys: list(string); "
-              "context_dense_keys: list(string); feature_list_sparse_keys: list(string); feature_list_dense_keys: list(string); " TENSORRILL_SEQUENCE_ATTRS,
+              "context_dense_keys: list(string); feature_list_sparse_keys: list(string); "
+              "feature_list_dense_keys: list(string); " TENSORRILL_SEQUENCE_ATTRS,
      .infer = infer_sequence_example},
-    {.signature = "ParseTensor(serialized: string) -> (output: out_type)", .attrs = "out_type: type", .infer = infer_parse_tensor},
-    {.signature = "SerializeTensor(tensor: T) -> (serialized: string)", .attrs = "T: number | quantized | bool | string", .infer = infer_scalar},
+    {.signature = "ParseTensor(serialized: string) -> (output: out_type)",
+     .attrs = "out_type: type",
+     .infer = infer_parse_tensor},
+    {.signature = "SerializeTensor(tensor: T) -> (serialized: string)",
+     .attrs = "T: number | quantized | bool | string",
+     .infer = infer_scalar},
 };
 
 #undef TENSORRILL_TYPES

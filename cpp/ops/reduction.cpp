@@ -84,7 +84,8 @@ constexpr std::string_view kScanAttrs =
 
 constexpr OpDef kOps[] = {
     {.signature = "ReduceJoin(inputs: string, reduction_indices: int32) -> (output: string)",
-     .attrs = "keep_dims: bool = false; separator: string = ''", .infer = infer_reduction},
+     .attrs = "keep_dims: bool = false; separator: string = ''",
+     .infer = infer_reduction},
     {"Sum(input: T, reduction_indices: Tidx) -> (output: T)", kOfNumbers, infer_reduction},
     {"Mean(input: T, reduction_indices: Tidx) -> (output: T)", kOfNumbers, infer_reduction},
     {"Prod(input: T, reduction_indices: Tidx) -> (output: T)", kOfNumbers, infer_reduction},

@@ -117,7 +117,9 @@ void infer_bincount(InferContext& c) {
 }
 
 constexpr OpDef kOps[] = {
-    {.signature = "Bincount(arr: int32, size: int32, weights: T) -> (bins: T)", .attrs = "T: index | float32 | float64", .infer = infer_bincount},
+    {.signature = "Bincount(arr: int32, size: int32, weights: T) -> (bins: T)",
+     .attrs = "T: index | float32 | float64",
+     .infer = infer_bincount},
     {.signature = "ScatterNd(indices: Tindices, updates: T, shape: Tindices) -> (output: T)",
      .attrs = kScatterAttrs,
      .infer = infer_scatter_nd},

@@ -186,7 +186,8 @@ constexpr OpDef kOps[] = {
      .infer = infer_reshape},
     {.signature = "QuantizedReshape(tensor: T, shape: Tshape, input_min: float32, input_max: float32) -> "
                   "(output: T, output_min: float32, output_max: float32)",
-     .attrs = "T: type; Tshape: index = int32", .infer = infer_quantized_reshape},
+     .attrs = "T: type; Tshape: index = int32",
+     .infer = infer_quantized_reshape},
     {.signature = "ExpandDims(input: T, dim: Tdim) -> (output: T)",
      .attrs = "T: type; Tdim: index = int32",
      .infer = infer_expand_dims},

@@ -55,17 +55,24 @@ constexpr OpDef kOps[] = {
     on_each("DecodeBase64(input: string) -> (output: string)"),
     on_each("StringToHashBucket(string_tensor: string) -> (output: int64)", "num_buckets: int >= 1"),
     on_each("StringToHashBucketFast(input: string) -> (output: int64)", "num_buckets: int >= 1"),
-    on_each("StringToHashBucketStrong(input: string) -> (output: int64)", "num_buckets: int >= 1; key: list(int)"),
+    on_each("StringToHashBucketStrong(input: string) -> (output: int64)",
+            "num_buckets: int >= 1; key: list(int)"),
     // The host adds the kernels of these four.
     on_each("RegexFullMatch(input: string, pattern: string) -> (output: bool)"),
     on_each("StaticRegexFullMatch(input: string) -> (output: bool)", "pattern: string"),
-    on_each("RegexReplace(input: string, pattern: string, rewrite: string) -> (output: string)", "replace_global: bool = true"),
-    on_each("StaticRegexReplace(input: string) -> (output: string)", "pattern: string; rewrite: string; replace_global: bool = true"),
+    on_each("RegexReplace(input: string, pattern: string, rewrite: string) -> (output: string)",
+            "replace_global: bool = true"),
+    on_each("StaticRegexReplace(input: string) -> (output: string)",
+            "pattern: string; rewrite: string; replace_global: bool = true"),
     {.signature = "Substr(input: string, pos: T, len: T) -> (output: string)",
-     .attrs = "T: index; unit: 'BYTE' | 'UTF8_CHAR' = 'BYTE'", .infer = infer_substr},
-    {.signature = "StringNGrams(data: string, data_splits: Tsplits) -> (ngrams: string, ngrams_splits: Tsplits)",
-     .attrs = "separator: string; ngram_widths: list(int); left_pad: string; right_pad: string; pad_width: int; "
-              "preserve_short_sequences: bool; Tsplits: index = int64", .infer = infer_ngrams},
+     .attrs = "T: index; unit: 'BYTE' | 'UTF8_CHAR' = 'BYTE'",
+     .infer = infer_substr},
+    {.signature =
+         "StringNGrams(data: string, data_splits: Tsplits) -> (ngrams: string, ngrams_splits: Tsplits)",
+     .attrs =
+         "separator: string; ngram_widths: list(int); left_pad: string; right_pad: string; pad_width: int; "
+         "preserve_short_sequences: bool; Tsplits: index = int64",
+     .infer = infer_ngrams},
     {.signature = "AsString(input: T) -> (output: string)",
      .attrs = "T: number | bool; precision: int = -1; scientific: bool = false; shortest: bool = false; "
               "width: int = -1; fill: string = ''",

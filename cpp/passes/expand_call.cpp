@@ -43,11 +43,12 @@ class Expander {
       fail(Code::kUnimplemented, "A function calls itself, or calls are more than {} deep or {} nodes large",
            kMaxDepth, kMaxNodes);
     }
-    const Results results = call.op.ends_with("While") ? expand_loop(call, arguments, gate)
-                                                       : expand_call(call, arguments, gate);
+    const Results results =
+        call.op.ends_with("While") ? expand_loop(call, arguments, gate) : expand_call(call, arguments, gate);
     const std::vector<DType> dtypes = output_dtypes(call);
     if (results.values.size() != dtypes.size())
-      fail(Code::kInvalidArgument, "Call '{}' expects {} results, not {}", call.name, dtypes.size(), results.values.size());
+      fail(Code::kInvalidArgument, "Call '{}' expects {} results, not {}", call.name, dtypes.size(),
+           results.values.size());
     for (size_t i = 0; i < dtypes.size(); ++i)
       identity(output_name(call.name, i), {results.values[i].name, dtypes[i]}, results.effects);
     add(call.name, "NoOp", waiting_for(waiting_for({}, gate), results.effects));
@@ -55,11 +56,14 @@ class Expander {
   }
 
   std::string add(std::string name, std::string op, Names inputs, Attrs attrs = {}) {
-    return def_.nodes.emplace_back(NodeDef{std::move(name), std::move(op), std::move(inputs), {}, std::move(attrs)}).name;
+    return def_.nodes
+        .emplace_back(NodeDef{std::move(name), std::move(op), std::move(inputs), {}, std::move(attrs)})
+        .name;
   }
 
   std::string constant(std::string name, int32_t value, Names controls) {
-    return add(std::move(name), "Const", std::move(controls), {{"dtype", DType::kInt32}, {"value", Tensor::scalar(value)}});
+    return add(std::move(name), "Const", std::move(controls),
+               {{"dtype", DType::kInt32}, {"value", Tensor::scalar(value)}});
   }
 
   static std::string output_name(std::string_view call, size_t i) { return format("{}/_output_{}", call, i); }
@@ -83,7 +87,8 @@ class Expander {
   }
 
   Value switched(std::string name, const Value& value, const std::string& predicate, int side) {
-    return {input_name(typed(std::move(name), "Switch", {value.name, predicate}, value.dtype).name, side), value.dtype};
+    return {input_name(typed(std::move(name), "Switch", {value.name, predicate}, value.dtype).name, side),
+            value.dtype};
   }
 
   Value merged(std::string name, const Names& inputs, DType dtype) {
@@ -124,7 +129,8 @@ class Expander {
   // Each output's argument and dtype. Nothing for an op that is not known.
   std::vector<FunctionDef::Argument> outputs_of(const NodeDef& node) {
     const Op* op = outer_.ops().find(node.op);
-    if (op == nullptr) return calls(node) ? function_named(node.op).outputs : std::vector<FunctionDef::Argument>();
+    if (op == nullptr)
+      return calls(node) ? function_named(node.op).outputs : std::vector<FunctionDef::Argument>();
     std::vector<FunctionDef::Argument> outputs;
     for (const ArgType& output : expand_arguments(op->outputs, node.attrs))
       outputs.push_back({std::string(output.arg->name), output.dtype});
@@ -154,7 +160,8 @@ class Expander {
     if (const auto argument = body.arguments.find(name); argument != body.arguments.end() && port.empty())
       return (is_control ? "^" : "") + argument->second.name;
     const auto found = body.nodes.find(name);
-    if (found == body.nodes.end()) fail(Code::kInvalidArgument, "Unknown input '{}' in '{}'", input, body.prefix);
+    if (found == body.nodes.end())
+      fail(Code::kInvalidArgument, "Unknown input '{}' in '{}'", input, body.prefix);
     const std::string full_name = body.prefix + found->first;
     if (is_control) return '^' + full_name;
     const auto [output, index] = split_once(port, ':');
@@ -165,15 +172,18 @@ class Expander {
   }
 
   void add_nested_call(const NodeDef& call, std::string gate) {
-    const auto first_control = std::ranges::find_if(call.inputs, [](const auto& input) { return input.starts_with('^'); });
+    const auto first_control =
+        std::ranges::find_if(call.inputs, [](const auto& input) { return input.starts_with('^'); });
     const std::vector<DType> dtypes = input_dtypes(call);
     if (first_control - call.inputs.begin() != std::ssize(dtypes))
       fail(Code::kInvalidArgument, "Call '{}' expects {} inputs", call.name, dtypes.size());
     const bool waits = first_control != call.inputs.end();
-    if (waits) gate = constant(call.name + "/_gate", 0, waiting_for({first_control, call.inputs.end()}, gate));
+    if (waits)
+      gate = constant(call.name + "/_gate", 0, waiting_for({first_control, call.inputs.end()}, gate));
     Values arguments;
     for (size_t i = 0; i < dtypes.size(); ++i)
-      arguments.push_back(identity(format("{}/_input_{}", call.name, i), {call.inputs[i], dtypes[i]}, waits ? gate : ""));
+      arguments.push_back(
+          identity(format("{}/_input_{}", call.name, i), {call.inputs[i], dtypes[i]}, waits ? gate : ""));
     expand(call, arguments, gate);
   }
 
@@ -182,7 +192,8 @@ class Expander {
     Names effects = function.effects;
     for (const NodeDef& node : function.nodes) {
       const Op* op = outer_.ops().find(node.op);
-      const bool has_effect = op != nullptr && op->has(kStateful) && (op->outputs.empty() || op->has(kCallsFunctions));
+      const bool has_effect =
+          op != nullptr && op->has(kStateful) && (op->outputs.empty() || op->has(kCallsFunctions));
       if (has_effect && function.effects.empty()) effects.push_back(node.name);
     }
     return effects;
@@ -192,7 +203,8 @@ class Expander {
   Results add_body(const FunctionDef& function, const std::string& scope, const Values& arguments,
                    const std::string& gate) {
     if (arguments.size() != function.inputs.size())
-      fail(Code::kInvalidArgument, "'{}' takes {} arguments, not {}", scope, function.inputs.size(), arguments.size());
+      fail(Code::kInvalidArgument, "'{}' takes {} arguments, not {}", scope, function.inputs.size(),
+           arguments.size());
     Body body{scope + '/', {}, {}};
     for (size_t i = 0; i < arguments.size(); ++i) body.arguments[function.inputs[i].name] = arguments[i];
     for (const NodeDef& node : function.nodes) body.nodes[node.name] = &node;
@@ -212,7 +224,8 @@ class Expander {
     Results results;
     for (const auto& [name, dtype] : function.outputs) {
       const auto found = function.results.find(name);
-      if (found == function.results.end()) fail(Code::kInvalidArgument, "Return {} missing in '{}'", name, scope);
+      if (found == function.results.end())
+        fail(Code::kInvalidArgument, "Return {} missing in '{}'", name, scope);
       results.values.push_back({resolve(body, found->second), dtype});
     }
     Names effects = effects_of(function);
@@ -230,7 +243,8 @@ class Expander {
   }
 
   Results expand_call(const NodeDef& call, const Values& arguments, const std::string& gate) {
-    if (outer_.library.functions.contains(call.op)) return add_body(function_named(call.op), call.name, arguments, gate);
+    if (outer_.library.functions.contains(call.op))
+      return add_body(function_named(call.op), call.name, arguments, gate);
     if (call.op.ends_with("Call")) return add_body(function_in(call, "f"), call.name, arguments, gate);
     const Value& choice = arguments.at(0);
     if (call.op.ends_with("If")) {
@@ -239,12 +253,15 @@ class Expander {
                              {predicate}, arguments);
     }
     std::vector<const FunctionDef*> branches;
-    for (const std::string& name : function_names(call.attrs, "branches")) branches.push_back(&function_named(name));
-    if (branches.size() == 1) return add_body(*branches[0], call.name, {arguments.begin() + 1, arguments.end()}, gate);
+    for (const std::string& name : function_names(call.attrs, "branches"))
+      branches.push_back(&function_named(name));
+    if (branches.size() == 1)
+      return add_body(*branches[0], call.name, {arguments.begin() + 1, arguments.end()}, gate);
     Names predicates;
     for (int32_t i = 0; i + 1 < std::ssize(branches); ++i) {
       const std::string number = constant(format("{}/_number_{}", call.name, i), i, {'^' + gate});
-      predicates.push_back(typed(format("{}/_is_{}", call.name, i), "Equal", {choice.name, number}, choice.dtype).name);
+      predicates.push_back(
+          typed(format("{}/_is_{}", call.name, i), "Equal", {choice.name, number}, choice.dtype).name);
     }
     return expand_branches(call, branches, predicates, arguments);
   }
@@ -268,7 +285,8 @@ class Expander {
         const std::string name = format("{}/_input_{}", scope, i);
         inputs.push_back(identity(name, switched(name + "/Switch", arguments[i], predicate, side)));
       }
-      const Results results = add_body(*branches[b], scope, {inputs.begin() + 1, inputs.end()}, inputs[0].name);
+      const Results results =
+          add_body(*branches[b], scope, {inputs.begin() + 1, inputs.end()}, inputs[0].name);
       if (results.values.size() != dtypes.size()) return results;  // For the caller to refuse.
       for (size_t i = 0; i < dtypes.size(); ++i) candidates[i].push_back(results.values[i].name);
       ends.push_back(identity(scope + "/_end", inputs[0], results.effects).name);
@@ -300,26 +318,31 @@ class Expander {
     const size_t count = values.size();
     if (body.inputs.size() != count || body.outputs.size() != count)
       fail(Code::kInvalidArgument, "The body of loop '{}' must take and give {} values", call.name, count);
-    const auto name = [&](std::string_view role, size_t i) { return format("{}/_{}_{}", call.name, role, i); };
+    const auto name = [&](std::string_view role, size_t i) {
+      return format("{}/_{}_{}", call.name, role, i);
+    };
     values.push_back({constant(name("turn", count), 0, {'^' + gate}), DType::kInt32});
     std::vector<size_t> variables;
     Values inner;
     for (size_t i = 0; i <= count; ++i) {
       const bool varies = i == count || !is_invariant(body, i);
-      inner.push_back(typed(name("enter", i) + (varies ? "" : kInvariant), "Enter", {values[i].name}, values[i].dtype,
-                            {{"frame_name", call.name}, {"is_constant", !varies}}));
+      inner.push_back(typed(name("enter", i) + (varies ? "" : kInvariant), "Enter", {values[i].name},
+                            values[i].dtype, {{"frame_name", call.name}, {"is_constant", !varies}}));
       if (!varies) continue;
       variables.push_back(i);
       inner[i] = merged(name("merge", i), {inner[i].name, name("next", i)}, inner[i].dtype);
     }
     const auto add_part = [&](const FunctionDef& function, std::string_view part) {
-      return add_body(function, format("{}/_{}", call.name, part), {inner.begin(), inner.end() - 1}, inner.back().name);
+      return add_body(function, format("{}/_{}", call.name, part), {inner.begin(), inner.end() - 1},
+                      inner.back().name);
     };
     const Results test = add_part(function_in(call, "cond"), "cond");
-    if (test.values.size() != 1) fail(Code::kInvalidArgument, "The condition of loop '{}' must give one value", call.name);
+    if (test.values.size() != 1)
+      fail(Code::kInvalidArgument, "The condition of loop '{}' must give one value", call.name);
     const std::string predicate =
         add(call.name + "/_goes_on", "LoopCond",
-            waiting_for(waiting_for({as_bool(call.name + "/_predicate", test.values[0])}, test.effects), inner.back().name));
+            waiting_for(waiting_for({as_bool(call.name + "/_predicate", test.values[0])}, test.effects),
+                        inner.back().name));
     for (const size_t i : variables) {
       inner[i] = identity(name("current", i), switched(name("switch", i), inner[i], predicate, 1));
       values[i] = typed(name("exit", i), "Exit", {name("switch", i)}, values[i].dtype);
@@ -327,7 +350,8 @@ class Expander {
     Results next = add_part(body, "body");
     next.values.push_back(inner.back());
     for (const size_t i : variables)
-      typed(name("next", i), "NextIteration", waiting_for({next.values[i].name}, i == count ? next.effects : ""), values[i].dtype);
+      typed(name("next", i), "NextIteration",
+            waiting_for({next.values[i].name}, i == count ? next.effects : ""), values[i].dtype);
     const bool has_effects = !test.effects.empty() || !next.effects.empty();
     return {{values.begin(), values.end() - 1}, has_effects ? values.back().name : ""};
   }
@@ -354,7 +378,8 @@ Expansion::Expansion(const Graph& outer, const Node& call) : call(call), graph(o
   try {
     expander.expand({call.name, std::string(call.op->name), {}, {}, *call.attrs}, arguments,
                     expander.constant(call.name + "/_gate", 0, {}));
-    ImportOptions options{.prefix = {}, .input_map = {}, .return_elements = {call.name + "/_done"}, .origin = call.origin};
+    ImportOptions options{
+        .prefix = {}, .input_map = {}, .return_elements = {call.name + "/_done"}, .origin = call.origin};
     Names ends = {'^' + call.name};
     for (size_t i = 0; i < call.outputs.size(); ++i) {
       ends.push_back('^' + Expander::output_name(call.name, i));
@@ -370,7 +395,8 @@ Expansion::Expansion(const Graph& outer, const Node& call) : call(call), graph(o
 }
 
 bool is_call(const Graph& graph, const Node& node) {
-  return node.op->is_known() ? node.op->has(kCallsFunctions) : graph.library.functions.contains(node.op->name);
+  return node.op->is_known() ? node.op->has(kCallsFunctions)
+                             : graph.library.functions.contains(node.op->name);
 }
 
 }  // namespace tensorrill

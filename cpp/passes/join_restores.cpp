@@ -23,7 +23,8 @@ class RestoreJoiner {
   RestoreJoiner(PlanGraph& graph, const Environment& environment) : graph_(graph), environment_(environment) {
     for (const PlanNode& node : graph.nodes) {
       for (const Output input : node.inputs) ++readers_[input];
-      if (node.role == Role::kConstant && node.variable != nullptr) shapes_[node.variable] = declared_shape(node);
+      if (node.role == Role::kConstant && node.variable != nullptr)
+        shapes_[node.variable] = declared_shape(node);
     }
     for (const Output fetch : graph.fetches) ++readers_[fetch];
   }
@@ -48,7 +49,8 @@ class RestoreJoiner {
 
   void join(PlanNode& assign) {
     std::vector<Output> path = {assign.inputs[1]};
-    while (graph_.nodes[path.back().node].is("Identity")) path.push_back(graph_.nodes[path.back().node].inputs[0]);
+    while (graph_.nodes[path.back().node].is("Identity"))
+      path.push_back(graph_.nodes[path.back().node].inputs[0]);
     const auto [n, index] = path.back();
     const PlanNode& restore = graph_.nodes[n];
     if (!restore.is("RestoreV2") && !restore.is("RestoreSlice")) return;
@@ -57,9 +59,11 @@ class RestoreJoiner {
     targets.shapes.resize(count, Shape::unknown());
     targets.variables.resize(count, Tensor(DType::kResource, {}));
     // TensorFlow lets a resource variable take any shape, and then fails wherever it is used.
-    if (assign.origin->op->name != "Assign" || assign.attrs->get<bool>("validate_shape")) 
+    if (assign.origin->op->name != "Assign" || assign.attrs->get<bool>("validate_shape"))
       targets.shapes[index] = shapes_.at(assign.variable);
-    const auto is_private = [&](Output value) { return readers_[value] == 1 && is_on_host(graph_.nodes[value.node]); };
+    const auto is_private = [&](Output value) {
+      return readers_[value] == 1 && is_on_host(graph_.nodes[value.node]);
+    };
     if (!is_on_host(assign) || !std::ranges::all_of(path, is_private)) return;
     if (graph_.info(path.back()).dtype != assign.variable->dtype()) return;
     targets.variables[index] = assign.variable->make_handle();

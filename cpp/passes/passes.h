@@ -18,12 +18,12 @@ struct DeviceRequest {
 
 struct Pruned {
   PlanGraph graph;
-  std::vector<DeviceRequest> device_requests;  // Only for nodes that have a device or a leader.
+  std::vector<DeviceRequest> device_requests;          // Only for nodes that have a device or a leader.
   std::vector<std::unique_ptr<Expansion>> expansions;  // The origins of the nodes that stand for calls.
 };
 
-// Copies the nodes that the request needs, inside loops and functions too. The copy is in no order yet, and may have
-// cycles.
+// Copies the nodes that the request needs, inside loops and functions too. The copy is in no order yet, and
+// may have cycles.
 Pruned prune(const Graph& graph, const Request& request);
 
 // Replaces each frame with a `_Loop` node. The passes that follow also visit the graphs inside those.

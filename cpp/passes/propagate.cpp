@@ -69,7 +69,8 @@ void Propagator::visit(int n) {
     handle.handle = std::make_shared<const HandleInfo>(HandleInfo{.shape = shape});
     inputs[0] = &handle;
     infer(node, inputs);
-    const bool may_reshape = node.is("_AssignRestored") || (node.is("AssignVariableOp") && inputs[1]->shape != shape);
+    const bool may_reshape =
+        node.is("_AssignRestored") || (node.is("AssignVariableOp") && inputs[1]->shape != shape);
     if (may_reshape && shape.has_rank()) {
       shape = Shape::unknown();
       ++knowledge_->changes;

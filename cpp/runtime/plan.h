@@ -4,8 +4,8 @@
 #include <span>
 #include <vector>
 
-#include "passes/plan_graph.h"
 #include "passes/expand_call.h"
+#include "passes/plan_graph.h"
 #include "runtime/frame.h"
 #include "runtime/run_control.h"
 

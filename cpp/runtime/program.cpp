@@ -258,7 +258,8 @@ void Program::upload_if_constant(int slot, int reader) {
 }
 
 // The arena takes only values whose last use is known. A result leaves with the caller, an invariant outlives
-// its iteration, a variable keeps its first value, and a loop or a step that is prepared during the run may hand an input on.
+// its iteration, a variable keeps its first value, and a loop or a step that is prepared during the run may
+// hand an input on.
 void Program::choose_storage() {
   const auto keep_out_of_arena = [&](int slot) {
     Slot& root = slots[slots[slot].root];

@@ -30,7 +30,8 @@ Step prepare_to_bool(PrepareContext&) {
     if (value.shape().rank() > 0) {
       *s.output<bool>(0) = value.size() > 0;
     } else {
-      *s.output<bool>(0) = value.dtype() == DType::kString ? !value.data<std::string>()->empty() : value.as_double() != 0;
+      *s.output<bool>(0) =
+          value.dtype() == DType::kString ? !value.data<std::string>()->empty() : value.as_double() != 0;
     }
   };
 }

@@ -52,6 +52,8 @@ void add_summary_kernels(KernelTable& table);
 void add_audio_kernels(KernelTable& table);
 void add_text_kernels(KernelTable& table);
 void add_quantized_kernels(KernelTable& table);
+void add_color_kernels(KernelTable& table);
+void add_box_kernels(KernelTable& table);
 void add_string_kernels(KernelTable& table);
 void add_unique_kernels(KernelTable& table);
 

@@ -28,7 +28,8 @@ std::vector<SavedTensor> tensors_to_save(const StepContext& s, int first) {
 
 Step prepare_save(PrepareContext& c) {
   c.set_cost(kFileCost);
-  return [is_v2 = c.op().name == "SaveV2", first = static_cast<int>(c.op().inputs.size()) - 1](const StepContext& s) {
+  return [is_v2 = c.op().name == "SaveV2",
+          first = static_cast<int>(c.op().inputs.size()) - 1](const StepContext& s) {
     const std::vector<SavedTensor> tensors = tensors_to_save(s, first);
     is_v2 ? write_bundle(path_of(s), tensors, s.threads()) : write_saved_slices(path_of(s), tensors);
   };
@@ -39,8 +40,9 @@ Step prepare_merge(PrepareContext& c) {
   return [removes_folders = c.attr<bool>("delete_old_dirs"),
           allows_missing = c.attr<bool>("allow_missing_files")](const StepContext& s) {
     std::vector<std::string> parts;
-    std::ranges::copy_if(s.input_span<std::string>(0), std::back_inserter(parts),
-                         [&](const std::string& part) { return !allows_missing || file_exists(part + ".index"); });
+    std::ranges::copy_if(
+        s.input_span<std::string>(0), std::back_inserter(parts),
+        [&](const std::string& part) { return !allows_missing || file_exists(part + ".index"); });
     merge_bundles(parts, *s.input<std::string>(1));
     std::error_code not_empty;
     for (const std::filesystem::path part : parts) {
@@ -76,12 +78,14 @@ class Restorer {
     });
     for (int i = 0; i < std::ssize(all); ++i) {
       const bool is_joined = *variables_[i].data<Variable*>() != nullptr;
-      s.output_tensor(i) = is_joined ? Tensor::handle_to(std::move(all[i]), DType::kVariant, {}) : all[i]->value;
+      s.output_tensor(i) =
+          is_joined ? Tensor::handle_to(std::move(all[i]), DType::kVariant, {}) : all[i]->value;
     }
   }
 
  private:
-  std::unique_ptr<Restored> locate(const StepContext& s, int i, std::shared_ptr<const CheckpointReader> reader) const {
+  std::unique_ptr<Restored> locate(const StepContext& s, int i,
+                                   std::shared_ptr<const CheckpointReader> reader) const {
     auto restored = std::make_unique<Restored>();
     const std::string& name = restored->name = s.input<std::string>(1)[i];
     const CheckpointReader::Entry& entry = reader->at(name);
@@ -89,17 +93,19 @@ class Restorer {
       fail(Code::kInvalidArgument, "{}; while restoring tensor {} of checkpoint {}", why, name, path_of(s));
     };
     if (entry.dtype != dtypes_[i])
-      refuse(format("tensor_name = {}; expected dtype {} does not equal original dtype {}", name, dtypes_[i], entry.dtype));
-    const std::optional<SliceSpec> spec = SliceSpec::parse(s.num_inputs() > 2 ? s.input<std::string>(2)[i] : "");
+      refuse(format("tensor_name = {}; expected dtype {} does not equal original dtype {}", name, dtypes_[i],
+                    entry.dtype));
+    const std::optional<SliceSpec> spec =
+        SliceSpec::parse(s.num_inputs() > 2 ? s.input<std::string>(2)[i] : "");
     if (spec && spec->whole != entry.shape) {
-      refuse(format("Shape in shape_and_slice spec {} does not match the shape stored in checkpoint: {}", spec->whole,
-                    entry.shape));
+      refuse(format("Shape in shape_and_slice spec {} does not match the shape stored in checkpoint: {}",
+                    spec->whole, entry.shape));
     }
     restored->slice = spec ? spec->slice : TensorSlice::all_of(entry.shape);
     restored->shape = restored->slice.shape_in(entry.shape);
     if (!compatible(shapes_[i], restored->shape)) {
-      refuse(format("Assign requires shapes of both tensors to match. lhs shape= {} rhs shape= {}", shapes_[i],
-                    restored->shape));
+      refuse(format("Assign requires shapes of both tensors to match. lhs shape= {} rhs shape= {}",
+                    shapes_[i], restored->shape));
     }
     restored->reader = std::move(reader);
     return restored;

@@ -20,7 +20,9 @@ uint64_t fold(uint64_t value) { return value ^ (value >> 47); }
 
 constexpr uint64_t kPrime0 = 0xc3a5c85c97cb3127, kPrime1 = 0xb492b66fbe98f273, kPrime2 = 0x9ae16a3b2f90404f;
 
-uint64_t mix(uint64_t u, uint64_t v, uint64_t factor) { return fold((v ^ fold((u ^ v) * factor)) * factor) * factor; }
+uint64_t mix(uint64_t u, uint64_t v, uint64_t factor) {
+  return fold((v ^ fold((u ^ v) * factor)) * factor) * factor;
+}
 
 uint64_t fingerprint_short(const char* s, uint64_t size) {
   const uint64_t factor = kPrime2 + 2 * size;
@@ -58,7 +60,8 @@ class Fingerprint {
   static uint64_t of(std::string_view text) {
     Fingerprint state;
     state.x_ = kSeed * kPrime2 + load(text.data());
-    for (size_t start = 0; start + kBlock < text.size(); start += kBlock) state.absorb(&text[start], kPrime1, 1);
+    for (size_t start = 0; start + kBlock < text.size(); start += kBlock)
+      state.absorb(&text[start], kPrime1, 1);
     return state.finish(&text[text.size() - kBlock], (text.size() - 1) % kBlock);
   }
 
@@ -87,7 +90,8 @@ class Fingerprint {
     v_.first += w_.first;
     w_.first += v_.first;
     absorb(last_block, factor, 9);
-    return mix(mix(v_.first, w_.first, factor) + fold(y_) * kPrime0 + z_, mix(v_.second, w_.second, factor) + x_, factor);
+    return mix(mix(v_.first, w_.first, factor) + fold(y_) * kPrime0 + z_,
+               mix(v_.second, w_.second, factor) + x_, factor);
   }
 
   uint64_t x_ = 0;
@@ -102,13 +106,15 @@ class Fingerprint {
 uint64_t murmur_hash(std::string_view text) {
   constexpr uint64_t kFactor = 0xc6a4a7935bd1e995, kSeed = 0xdecafcaffe;
   uint64_t hash = kSeed ^ (text.size() * kFactor);
-  for (; text.size() >= 8; text.remove_prefix(8)) hash = (hash ^ (fold(load(text.data()) * kFactor) * kFactor)) * kFactor;
+  for (; text.size() >= 8; text.remove_prefix(8))
+    hash = (hash ^ (fold(load(text.data()) * kFactor) * kFactor)) * kFactor;
   if (!text.empty()) hash = (hash ^ load(text.data(), text.size())) * kFactor;
   return fold(fold(hash) * kFactor);
 }
 
 uint64_t farm_fingerprint(std::string_view text) {
-  return text.size() <= Fingerprint::kBlock ? fingerprint_short(text.data(), text.size()) : Fingerprint::of(text);
+  return text.size() <= Fingerprint::kBlock ? fingerprint_short(text.data(), text.size())
+                                            : Fingerprint::of(text);
 }
 
 // SipHash-2-4.

@@ -58,6 +58,8 @@ KernelTable& shared_table() {
     add_audio_kernels(*table);
     add_text_kernels(*table);
     add_quantized_kernels(*table);
+    add_color_kernels(*table);
+    add_box_kernels(*table);
     add_string_kernels(*table);
     add_unique_kernels(*table);
     return table;

@@ -31,7 +31,8 @@ void set_element(Tensor& tensor, int64_t i, std::string_view bytes) {
 struct Table final : Payload {
   void check_dtypes(DType keys, DType values) const {
     if (keys == key_dtype && values == value_dtype) return;
-    fail(Code::kInvalidArgument, "Conflicting key/value dtypes {}->{} with {}->{}", keys, values, key_dtype, value_dtype);
+    fail(Code::kInvalidArgument, "Conflicting key/value dtypes {}->{} with {}->{}", keys, values, key_dtype,
+         value_dtype);
   }
 
   void check_mutable() const {
@@ -44,7 +45,8 @@ struct Table final : Payload {
     if (is_mutable) entry->second = value;
     if (entry->second == value) return;
     fail(Code::kFailedPrecondition, "HashTable has different value for same key. Key {} occurs twice",
-         key_dtype == DType::kString ? std::string(key) : to_text(Tensor::borrow(key_dtype, {}, entry->first.data()).as_int()));
+         key_dtype == DType::kString ? std::string(key)
+                                     : to_text(Tensor::borrow(key_dtype, {}, entry->first.data()).as_int()));
   }
 
   void fill(Pairs filled) {
@@ -79,7 +81,9 @@ Step prepare_table(PrepareContext& c) {
   const auto& shared_name = c.attr<std::string>("shared_name");
   const std::string key = format("table {} {} {}", c.output_dtype(0), c.attr<std::string>("container"),
                                  shared_name.empty() ? c.node_name() : shared_name);
-  return [handle = c.shared_state<TableState>(key, c).handle](const StepContext& s) { s.output_tensor(0) = handle; };
+  return [handle = c.shared_state<TableState>(key, c).handle](const StepContext& s) {
+    s.output_tensor(0) = handle;
+  };
 }
 
 // The step that calls `use(s, table)` under the lock of the table that is input 0.
@@ -113,8 +117,10 @@ Step prepare_initialize(PrepareContext& c) {
 class TextFile {
  public:
   explicit TextFile(const PrepareContext& c)
-      : key_column_(c.attr<int64_t>("key_index")), value_column_(c.attr<int64_t>("value_index")),
-        size_(c.attr<int64_t>("vocab_size")), first_number_(c.attr<int64_t>("offset")),
+      : key_column_(c.attr<int64_t>("key_index")),
+        value_column_(c.attr<int64_t>("value_index")),
+        size_(c.attr<int64_t>("vocab_size")),
+        first_number_(c.attr<int64_t>("offset")),
         delimiter_(c.attr<std::string>("delimiter")[0]) {}
 
   void operator()(const StepContext& s, Table& table) const {
@@ -131,15 +137,19 @@ class TextFile {
       line = line.substr(0, line.find_last_not_of('\r') + 1);
       if (line.empty() && key_column_ != kLineNumber && value_column_ != kLineNumber) continue;
       try {
-        if (line.empty()) fail(Code::kInvalidArgument, "Invalid content: a blank line may or may not count as an entry");
-        if (line.find('\0') != std::string::npos) fail(Code::kInvalidArgument, "Invalid content: a zero byte. Save the file as UTF-8");
-        table.add(pairs, field(line, number, key_column_, table.key_dtype), field(line, number, value_column_, table.value_dtype));
+        if (line.empty())
+          fail(Code::kInvalidArgument, "Invalid content: a blank line may or may not count as an entry");
+        if (line.find('\0') != std::string::npos)
+          fail(Code::kInvalidArgument, "Invalid content: a zero byte. Save the file as UTF-8");
+        table.add(pairs, field(line, number, key_column_, table.key_dtype),
+                  field(line, number, value_column_, table.value_dtype));
       } catch (const Error& error) {
         fail(error.code(), "{}; in line {} of {}", error.message(), number + 1, path);
       }
       ++entries;
     }
-    if (!compatible(size_, entries)) fail(Code::kInvalidArgument, "Invalid vocab_size in {}: expected {} but got {}", path, size_, entries);
+    if (!compatible(size_, entries))
+      fail(Code::kInvalidArgument, "Invalid vocab_size in {}: expected {} but got {}", path, size_, entries);
     table.fill(std::move(pairs));
   }
 
@@ -148,10 +158,12 @@ class TextFile {
   static constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
 
   std::string field(std::string_view line, int64_t number, int64_t column, DType dtype) const {
-    if (column == kLineNumber) return std::string(bytes_of(Tensor::scalar(first_number_ + number).converted(dtype), 0));
+    if (column == kLineNumber)
+      return std::string(bytes_of(Tensor::scalar(first_number_ + number).converted(dtype), 0));
     for (int64_t skipped = 0; skipped < column; ++skipped) {
       const size_t end = line.find(delimiter_);
-      if (end == std::string::npos) fail(Code::kInvalidArgument, "Invalid number of columns: {} are needed", column + 1);
+      if (end == std::string::npos)
+        fail(Code::kInvalidArgument, "Invalid number of columns: {} are needed", column + 1);
       line.remove_prefix(end + 1);
     }
     if (column >= 0) line = line.substr(0, line.find(delimiter_));
@@ -206,7 +218,8 @@ Step prepare_find(PrepareContext& c) {
 }
 
 Step prepare_size(PrepareContext& c) {
-  return on_table(c, [](const StepContext& s, const Table& table) { *s.output<int64_t>(0) = std::ssize(table.pairs); });
+  return on_table(
+      c, [](const StepContext& s, const Table& table) { *s.output<int64_t>(0) = std::ssize(table.pairs); });
 }
 
 Step prepare_export(PrepareContext& c) {

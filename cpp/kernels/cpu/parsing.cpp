@@ -15,11 +15,13 @@ namespace {
 class Strings {
  public:
   Strings(const PrepareContext& c, const std::string& name)
-      : given_(c.attr_or(name, std::vector<std::string>())), inputs_(positions_of(name, c.op().inputs, c.attrs())) {}
+      : given_(c.attr_or(name, std::vector<std::string>())),
+        inputs_(positions_of(name, c.op().inputs, c.attrs())) {}
 
   std::vector<std::string_view> in(const StepContext& s) const {
     std::vector<std::string_view> strings(given_.begin(), given_.end());
-    for (int i = 0; i < inputs_.count; ++i) std::ranges::copy(s.input_span<std::string>(inputs_.first + i), std::back_inserter(strings));
+    for (int i = 0; i < inputs_.count; ++i)
+      std::ranges::copy(s.input_span<std::string>(inputs_.first + i), std::back_inserter(strings));
     return strings;
   }
 
@@ -73,7 +75,8 @@ class FeatureParser {
     const std::array outputs = {sparse_, dense_, ragged_};
     for (size_t kind = 0; kind < outputs.size(); ++kind) {
       const std::vector<std::string_view> more = keys_[kind].in(s);
-      if (std::ssize(more) != outputs[kind].count) fail(Code::kInvalidArgument, "Expected {} keys but got {}", outputs[kind].count, more.size());
+      if (std::ssize(more) != outputs[kind].count)
+        fail(Code::kInvalidArgument, "Expected {} keys but got {}", outputs[kind].count, more.size());
       keys.insert(keys.end(), more.begin(), more.end());
     }
     std::vector<Column> columns = read_columns(s, keys);
@@ -87,7 +90,8 @@ class FeatureParser {
   [[noreturn]] void refuse(const StepContext& s, int64_t example, const std::string& why) const {
     const std::vector<std::string_view> names = names_.in(s);
     const bool has_name = example < std::ssize(names) && !names[example].empty();
-    fail(Code::kInvalidArgument, "Name: {}, {} It is example {} of the batch.", has_name ? names[example] : "<unknown>", why, example);
+    fail(Code::kInvalidArgument, "Name: {}, {} It is example {} of the batch.",
+         has_name ? names[example] : "<unknown>", why, example);
   }
 
   std::vector<Column> read_columns(const StepContext& s, std::span<const std::string_view> keys) const {
@@ -106,7 +110,8 @@ class FeatureParser {
         });
         for (Column& column : columns) add_cells(column, example, found[column.key]);
       } catch (const Error&) {
-        fail(Code::kInvalidArgument, "Could not parse example input: example {} of the batch is damaged, or no Example", example);
+        fail(Code::kInvalidArgument,
+             "Could not parse example input: example {} of the batch is damaged, or no Example", example);
       }
     }
     if (part_ == ExamplePart::kFeatures) return columns;
@@ -124,14 +129,17 @@ class FeatureParser {
       return;
     }
     const std::vector<Feature> features = parse_feature_list(message.value_or(""));
-    for (int64_t step = 0; step < std::ssize(features); ++step) column.cells.push_back({example, step, features[step]});
+    for (int64_t step = 0; step < std::ssize(features); ++step)
+      column.cells.push_back({example, step, features[step]});
     column.lengths.push_back(message ? std::ssize(features) : -1);
   }
 
   void check_dtype(const StepContext& s, const Column& column, DType dtype) const {
     for (const auto& [example, step, feature] : column.cells) {
       if (feature.dtype() == dtype || feature.dtype() == DType::kInvalid) continue;
-      refuse(s, example, format("Key: {}.  Data types don't match. Data type: {} but expected type: {}.", column.key, feature.dtype(), dtype));
+      refuse(s, example,
+             format("Key: {}.  Data types don't match. Data type: {} but expected type: {}.", column.key,
+                    feature.dtype(), dtype));
     }
   }
 
@@ -149,7 +157,8 @@ class FeatureParser {
 
   void output_sparse(const StepContext& s, const Column& column, int output) const {
     const Shape shape = concatenate(column.shape, {column.longest()});
-    auto* index = s.allocate_output<int64_t>(output - sparse_.count, {output_values(s, column, output), shape.rank()});
+    auto* index =
+        s.allocate_output<int64_t>(output - sparse_.count, {output_values(s, column, output), shape.rank()});
     for (const auto& [example, step, feature] : column.cells) {
       for (int64_t i = 0; i < feature.size(); ++i) {
         if (s.input_tensor(0).shape().rank() > 0) *index++ = example;
@@ -178,7 +187,8 @@ class FeatureParser {
       while (missing < std::ssize(column.cells) && column.cells[missing].example == missing) ++missing;
     }
     if (missing == s.input_tensor(0).size()) return;
-    refuse(s, missing, format("Feature: {} (data type: {}) is required but could not be found.", column.key, dtype));
+    refuse(s, missing,
+           format("Feature: {} (data type: {}) is required but could not be found.", column.key, dtype));
   }
 
   // A shape whose first size is open takes any number of rows, and its default pads them.
@@ -191,21 +201,26 @@ class FeatureParser {
     const int64_t row = is_open ? shape.size(1, shape.rank()) : shape.size();
     for (const auto& [example, step, feature] : column.cells) {
       if (feature.size() == row || (is_open && row > 0 && feature.size() % row == 0)) continue;
-      refuse(s, example, format("Key: {}.  Can't parse serialized Example: it has {} values, but the shape is {}.", column.key, feature.size(), shape));
+      refuse(s, example,
+             format("Key: {}.  Can't parse serialized Example: it has {} values, but the shape is {}.",
+                    column.key, feature.size(), shape));
     }
     if (is_open) shape[0] = column.longest() / std::max<int64_t>(row, 1);
     const Tensor fill = defaults_.count > 0 ? s.input_tensor(defaults_.first + i) : Tensor(dtype, {0});
     if (defaults_.count > 0 && (is_open ? fill.size() != 1 : fill.size() != 0 && fill.size() != row))
-      fail(Code::kInvalidArgument, "The default of key {} has shape {}, which does not suit {}", column.key, fill.shape(), shapes_[i]);
+      fail(Code::kInvalidArgument, "The default of key {} has shape {}, which does not suit {}", column.key,
+           fill.shape(), shapes_[i]);
     if (fill.size() == 0) check_present(s, column, dtype);
 
     output = Tensor::zeros(dtype, concatenate(column.shape, shape));
     for (int64_t start = 0; fill.size() > 0 && start < output.size(); start += fill.size())
       copy_elements(dtype, fill.data(), output.data() + start * size_of(dtype), fill.size());
-    for (const Column::Cell& cell : column.cells) cell.feature.copy_to(output, column.place(cell) * shape.size());
+    for (const Column::Cell& cell : column.cells)
+      cell.feature.copy_to(output, column.place(cell) * shape.size());
     if (lengths_.count == 0) return;
     std::ranges::replace(column.lengths, -1, 0);
-    s.output_tensor(lengths_.first + i) = Tensor::from_ints(DType::kInt64, s.input_tensor(0).shape(), column.lengths);
+    s.output_tensor(lengths_.first + i) =
+        Tensor::from_ints(DType::kInt64, s.input_tensor(0).shape(), column.lengths);
   }
 
   ExamplePart part_;
@@ -243,7 +258,8 @@ Step prepare_parse_tensor(PrepareContext& c) {
   return [dtype = c.output_dtype(0)](const StepContext& s) {
     Tensor parsed = parse_tensor(*s.input<std::string>(0));
     if (parsed.dtype() != dtype)
-      fail(Code::kInvalidArgument, "Type mismatch between parsed tensor ({}) and dtype ({})", parsed.dtype(), dtype);
+      fail(Code::kInvalidArgument, "Type mismatch between parsed tensor ({}) and dtype ({})", parsed.dtype(),
+           dtype);
     s.output_tensor(0) = std::move(parsed);
   };
 }

@@ -26,7 +26,9 @@ struct Limits {
 // The range that two inputs give, in the mode MIN_FIRST, which all arithmetic uses.
 struct Range : Limits {
   Range(const StepContext& s, int tensor, int first)
-      : Limits(s.input_tensor(tensor).dtype()), low(*s.input<float>(first)), high(*s.input<float>(first + 1)) {}
+      : Limits(s.input_tensor(tensor).dtype()),
+        low(*s.input<float>(first)),
+        high(*s.input<float>(first + 1)) {}
 
   double step() const { return (static_cast<double>(high) - low) / (highest - lowest); }
   // It may lie beyond the limits.
@@ -34,7 +36,8 @@ struct Range : Limits {
 
   float value_of(double level) const {
     const auto rough = static_cast<float>(step());
-    return low == high ? low : static_cast<float>(std::round(low / rough) * rough + (level - lowest) * step());
+    return low == high ? low
+                       : static_cast<float>(std::round(low / rough) * rough + (level - lowest) * step());
   }
 
   float low;
@@ -74,7 +77,8 @@ struct Levels {
 class Dequantizer {
  public:
   explicit Dequantizer(const PrepareContext& c)
-      : mode_(c.attr<std::string>("mode")), narrow_range_(c.attr<bool>("narrow_range")),
+      : mode_(c.attr<std::string>("mode")),
+        narrow_range_(c.attr<bool>("narrow_range")),
         lowest_(static_cast<float>(Limits(c.input_dtype(0)).lowest)),
         highest_(static_cast<float>(Limits(c.input_dtype(0)).highest)) {}
 
@@ -112,7 +116,6 @@ Step prepare_dequantize(PrepareContext& c) {
   };
 }
 
-
 void quantize_scaled(const StepContext& s, float low, float high, bool rounds_to_even) {
   const Limits limits(s.output_tensor(0).dtype());
   const float most = std::max(-low, high);
@@ -130,11 +133,14 @@ Step prepare_quantize(PrepareContext& c) {
   const bool rounds_to_even = c.attr<std::string>("round_mode") == "HALF_TO_EVEN";
   if (c.attr<int64_t>("axis") != -1 || c.attr<bool>("narrow_range"))
     fail(Code::kUnimplemented, "QuantizeV2 with an axis or with narrow_range is not supported");
-  if (rounds_to_even && mode != "SCALED") fail(Code::kInvalidArgument, "Round mode 'HALF_TO_EVEN' only supported for mode 'SCALED'");
-  return [=, margin = c.attr<float>("ensure_minimum_range"), limits = Limits(c.output_dtype(0))](const StepContext& s) {
+  if (rounds_to_even && mode != "SCALED")
+    fail(Code::kInvalidArgument, "Round mode 'HALF_TO_EVEN' only supported for mode 'SCALED'");
+  return [=, margin = c.attr<float>("ensure_minimum_range"),
+          limits = Limits(c.output_dtype(0))](const StepContext& s) {
     const float given_low = *s.input<float>(1);
     const float given_high = *s.input<float>(2);
-    if (!(given_low <= given_high)) fail(Code::kInvalidArgument, "input_max_range must be larger than input_min_range.");
+    if (!(given_low <= given_high))
+      fail(Code::kInvalidArgument, "input_max_range must be larger than input_min_range.");
     // The range holds zero, and is never empty.
     const float low = std::min(0.0F, given_low);
     const float high = std::max({0.0F, given_high, low + margin * std::max({1.0F, -given_low, given_high})});
@@ -145,14 +151,17 @@ Step prepare_quantize(PrepareContext& c) {
       const double zero = lowest - std::round(low * scale);
       map_levels(s, [&](double x) { return std::round(static_cast<float>(x) * scale) + zero; });
     } else {
-      map_levels(s, [&](double x) { return std::round((std::clamp(static_cast<float>(x), low, high) - low) * scale + lowest); });
+      map_levels(s, [&](double x) {
+        return std::round((std::clamp(static_cast<float>(x), low, high) - low) * scale + lowest);
+      });
     }
     output_range(s, 1, low, high);
   };
 }
 
 Step prepare_relu(PrepareContext& c) {
-  if (c.input_dtype(0) != c.output_dtype(0)) fail(Code::kInvalidArgument, "out_type must be that of the features");
+  if (c.input_dtype(0) != c.output_dtype(0))
+    fail(Code::kInvalidArgument, "out_type must be that of the features");
   return [](const StepContext& s) {
     const Range range(s, 0, 1);
     map_levels(s, [zero = range.zero_level()](double level) { return std::max(level, zero); });
@@ -182,7 +191,9 @@ Step prepare_requantize(PrepareContext&) {
     const double low = *s.input<float>(3);
     const double high = *s.input<float>(4);
     if (low > 0 || high < low)
-      fail(Code::kInvalidArgument, "requested_output_min must be <= 0 and <= requested_output_max, but they are {} and {}", low, high);
+      fail(Code::kInvalidArgument,
+           "requested_output_min must be <= 0 and <= requested_output_max, but they are {} and {}", low,
+           high);
     const double scale = high == low ? 0 : UINT8_MAX / (high - low);
     const double offset = ((from.low + from.high) / 2 - low) * scale + 0.5;
     map_levels(s, [&, factor = from.step() * scale](double level) { return level * factor + offset; });
@@ -205,14 +216,17 @@ void convolve(const StepContext& s, const Convolution& conv, int32_t input_zero,
     for (int64_t pixel = begin; pixel < end; ++pixel) {
       const int64_t row = pixel / conv.x.output;
       for (int64_t tap = 0; tap < conv.taps(); ++tap) {
-        const int64_t y = row % conv.y.output * conv.y.stride + tap / conv.x.taps * conv.y.dilation - conv.y.padding;
-        const int64_t x = pixel % conv.x.output * conv.x.stride + tap % conv.x.taps * conv.x.dilation - conv.x.padding;
+        const int64_t y =
+            row % conv.y.output * conv.y.stride + tap / conv.x.taps * conv.y.dilation - conv.y.padding;
+        const int64_t x =
+            pixel % conv.x.output * conv.x.stride + tap % conv.x.taps * conv.x.dilation - conv.x.padding;
         T* const part = patch + tap * conv.in_channels;
         if (y < 0 || y >= conv.y.input || x < 0 || x >= conv.x.input) {
           std::fill_n(part, conv.in_channels, 0);
           continue;
         }
-        const uint8_t* in = s.input<uint8_t>(0) + ((row / conv.y.output * conv.y.input + y) * conv.x.input + x) * conv.in_channels;
+        const uint8_t* in = s.input<uint8_t>(0) +
+                            ((row / conv.y.output * conv.y.input + y) * conv.x.input + x) * conv.in_channels;
         for (int64_t i = 0; i < conv.in_channels; ++i) part[i] = static_cast<T>(in[i] - input_zero);
       }
       for (int64_t j = 0; j < conv.out_channels; ++j) {
@@ -234,7 +248,8 @@ Step prepare_convolution(PrepareContext& c) {
     const Limits sums(DType::kQInt32);
     const double zeros[] = {sums.clamp(input.zero_level()), sums.clamp(filter.zero_level())};
     const bool fits_16_bits = std::max(std::abs(zeros[0]), std::abs(zeros[1])) < INT16_MAX - UINT8_MAX;
-    (fits_16_bits ? convolve<int16_t> : convolve<int32_t>)(s, conv, static_cast<int32_t>(zeros[0]), static_cast<int32_t>(zeros[1]));
+    (fits_16_bits ? convolve<int16_t> : convolve<int32_t>)(s, conv, static_cast<int32_t>(zeros[0]),
+                                                           static_cast<int32_t>(zeros[1]));
     const float step = static_cast<float>(input.step()) * static_cast<float>(filter.step());
     output_range(s, 1, step * sums.lowest, step * sums.highest);
   };

@@ -141,7 +141,9 @@ Step prepare_reduce_join(PrepareContext& c) {
   return [parts, starts, separator = c.attr<std::string>("separator")](const StepContext& s) {
     for (size_t i = 0; i < starts.size(); ++i) {
       for (size_t j = 0; j < parts.size(); ++j)
-        s.output<std::string>(0)[i].append(j > 0 ? separator : "").append(s.input<std::string>(0)[starts[i] + parts[j]]);
+        s.output<std::string>(0)[i]
+            .append(j > 0 ? separator : "")
+            .append(s.input<std::string>(0)[starts[i] + parts[j]]);
     }
   };
 }
@@ -149,19 +151,25 @@ Step prepare_reduce_join(PrepareContext& c) {
 class NGrams {
  public:
   explicit NGrams(const PrepareContext& c)
-      : widths_(c.attr<std::vector<int64_t>>("ngram_widths")), padding_(c.attr<int64_t>("pad_width")),
-        keeps_short_(c.attr<bool>("preserve_short_sequences")), separator_(c.attr<std::string>("separator")),
-        left_(c.attr<std::string>("left_pad")), right_(c.attr<std::string>("right_pad")) {
+      : widths_(c.attr<std::vector<int64_t>>("ngram_widths")),
+        padding_(c.attr<int64_t>("pad_width")),
+        keeps_short_(c.attr<bool>("preserve_short_sequences")),
+        separator_(c.attr<std::string>("separator")),
+        left_(c.attr<std::string>("left_pad")),
+        right_(c.attr<std::string>("right_pad")) {
     constexpr int64_t kMaxWidth = 1 << 10;
-    if (padding_ > kMaxWidth || std::ranges::any_of(widths_, [](int64_t width) { return width < 1 || width > kMaxWidth; }))
+    if (padding_ > kMaxWidth ||
+        std::ranges::any_of(widths_, [](int64_t width) { return width < 1 || width > kMaxWidth; }))
       fail(Code::kInvalidArgument, "ngram_widths must be from 1 to {}, and pad_width no more", kMaxWidth);
   }
 
   void operator()(const StepContext& s) const {
     const std::span<const std::string> words = s.input_span<std::string>(0);
     const std::vector<int64_t> splits = s.input_tensor(1).ints();
-    if (!splits.empty() && (splits[0] != 0 || !std::ranges::is_sorted(splits) || splits.back() != std::ssize(words)))
-      fail(Code::kInvalidArgument, "Invalid split values: they must rise from 0 to the size of the data, {}", words.size());
+    if (!splits.empty() &&
+        (splits[0] != 0 || !std::ranges::is_sorted(splits) || splits.back() != std::ssize(words)))
+      fail(Code::kInvalidArgument, "Invalid split values: they must rise from 0 to the size of the data, {}",
+           words.size());
     std::vector<std::string> grams;
     std::vector<int64_t> ends(splits.size());
     for (size_t row = 1; row < splits.size(); ++row) {

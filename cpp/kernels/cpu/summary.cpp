@@ -34,7 +34,8 @@ Step prepare_scalars(PrepareContext&) {
   return [](const StepContext& s) {
     const Tensor values = s.input_tensor(1).converted(DType::kFloat32);
     for (int64_t i = 0; i < values.size(); ++i)
-      add_value(s, s.input<std::string>(0)[i], MessageWriter().add_float(value_field::kSimple, values.data<float>()[i]));
+      add_value(s, s.input<std::string>(0)[i],
+                MessageWriter().add_float(value_field::kSimple, values.data<float>()[i]));
   };
 }
 
@@ -55,9 +56,12 @@ MessageWriter histogram_of(std::span<const double> values, const std::string& ta
   std::vector<double> counts(limits.size());
   double least = DBL_MAX, most = -DBL_MAX, sum = 0, squares = 0;
   for (const double value : values) {
-    if (!std::isfinite(value)) fail(Code::kInvalidArgument, "{} in summary histogram for: {}", std::isnan(value) ? "Nan" : "Infinity", tag);
+    if (!std::isfinite(value))
+      fail(Code::kInvalidArgument, "{} in summary histogram for: {}", std::isnan(value) ? "Nan" : "Infinity",
+           tag);
     size_t bucket = 0;  // A search without branches, which would be mispredicted half the time.
-    for (size_t left = limits.size() - 1; left > 1; left -= left / 2) bucket += limits[bucket + left / 2] <= value ? left / 2 : 0;
+    for (size_t left = limits.size() - 1; left > 1; left -= left / 2)
+      bucket += limits[bucket + left / 2] <= value ? left / 2 : 0;
     ++counts[bucket + 1];
     least = std::min(least, value);
     most = std::max(most, value);
@@ -73,7 +77,9 @@ MessageWriter histogram_of(std::span<const double> values, const std::string& ta
   }
   using namespace histogram_field;
   MessageWriter histogram;
-  histogram.add_double(kMin, least).add_double(kMax, most).add_double(kCount, static_cast<double>(values.size()));
+  histogram.add_double(kMin, least)
+      .add_double(kMax, most)
+      .add_double(kCount, static_cast<double>(values.size()));
   histogram.add_double(kSum, sum).add_double(kSquares, squares);
   return histogram.add_bytes(kLimits, kept_limits).add_bytes(kBuckets, kept_counts);
 }
@@ -97,17 +103,20 @@ Step prepare_tensor(PrepareContext&) {
 
 Step prepare_audio(PrepareContext& c) {
   const Shape& batch = c.input_shape(1);
-  if (batch.rank() != 2 && batch.rank() != 3) fail(Code::kInvalidArgument, "Tensor must be 3-D or 2-D, got: {}", batch);
+  if (batch.rank() != 2 && batch.rank() != 3)
+    fail(Code::kInvalidArgument, "Tensor must be 3-D or 2-D, got: {}", batch);
   const Shape clip = {batch[1], batch.rank() == 3 ? batch[2] : 1};
   return [clip, clips = batch[0], most = c.attr<int64_t>("max_outputs")](const StepContext& s) {
     const float rate = *s.input<float>(2);
-    if (!(rate > 0 && rate < 1e9F)) fail(Code::kInvalidArgument, "sample_rate must be > 0 and below 1e9, but is {}", rate);
+    if (!(rate > 0 && rate < 1e9F))
+      fail(Code::kInvalidArgument, "sample_rate must be > 0 and below 1e9, but is {}", rate);
     for (int64_t i = 0; i < std::min(clips, most); ++i) {
       using namespace audio_field;
       const Tensor samples = s.input_tensor(1).view(clip, i * clip.size() * sizeof(float));
       MessageWriter audio;
       audio.add_float(kSampleRate, rate).add_int(kChannels, clip[1]).add_int(kFrames, clip[0]);
-      audio.add_bytes(kEncoded, serialize_wav({samples, std::max(1, static_cast<int32_t>(std::lrint(rate)))}));
+      audio.add_bytes(kEncoded,
+                      serialize_wav({samples, std::max(1, static_cast<int32_t>(std::lrint(rate)))}));
       add_value(s, most > 1 ? format("{}/audio/{}", tag_of(s), i) : tag_of(s) + "/audio",
                 MessageWriter().add_message(value_field::kAudio, audio.add_bytes(kContentType, "audio/wav")));
     }
@@ -121,7 +130,8 @@ Step prepare_merge(PrepareContext&) {
       for (const std::string& summary : s.input_span<std::string>(i)) {
         for_each_field(summary, [&](const Field& value) {
           const std::string_view tag = find_field(value.bytes, value_field::kTag).bytes;
-          if (!tag.empty() && !tags.insert(tag).second) fail(Code::kInvalidArgument, "Duplicate tag {} found in summary inputs", tag);
+          if (!tag.empty() && !tags.insert(tag).second)
+            fail(Code::kInvalidArgument, "Duplicate tag {} found in summary inputs", tag);
         });
         *s.output<std::string>(0) += summary;
       }

@@ -26,7 +26,9 @@ class TensorList final : public Payload {
     return *list;
   }
 
-  Tensor handle() const { return Tensor::handle_to(std::make_unique<TensorList>(*this), DType::kVariant, {}); }
+  Tensor handle() const {
+    return Tensor::handle_to(std::make_unique<TensorList>(*this), DType::kVariant, {});
+  }
   int64_t size() const { return size_; }
   const Shape& element_shape() const { return element_shape_; }
 
@@ -40,22 +42,27 @@ class TensorList final : public Payload {
   void set(int64_t index, Tensor owned) {
     check(index, owned.dtype());
     if (!compatible(element_shape_, owned.shape())) {
-      fail(Code::kInvalidArgument, "Tried to set a tensor with incompatible shape at a list index. Item element shape: {} list shape: {}",
+      fail(Code::kInvalidArgument,
+           "Tried to set a tensor with incompatible shape at a list index. Item element shape: {} list "
+           "shape: {}",
            owned.shape(), element_shape_);
     }
     const std::shared_ptr<Store> shared = store_;
     const std::lock_guard lock(shared->mutex);
-    if (shared->writes != writes_ || (index < std::ssize(shared->places) && shared->places[index].value)) leave_store();
+    if (shared->writes != writes_ || (index < std::ssize(shared->places) && shared->places[index].value))
+      leave_store();
     if (index >= std::ssize(store_->places)) store_->places.resize(index + 1);
     store_->places[index] = {std::move(owned), writes_ = ++store_->writes};
   }
 
   void resize(int64_t size) {
     const int64_t limit = limit_ >= 0 ? limit_ : TensorArray::kMaxElements;
-    if (size < 0 || size > limit) fail(Code::kInvalidArgument, "This list holds 0 to {} elements, not {}", limit, size);
+    if (size < 0 || size > limit)
+      fail(Code::kInvalidArgument, "This list holds 0 to {} elements, not {}", limit, size);
     const std::shared_ptr<Store> shared = store_;
     const std::lock_guard lock(shared->mutex);
-    if (size > size_ && std::ssize(shared->places) > size_) leave_store();  // Or dropped elements would return.
+    if (size > size_ && std::ssize(shared->places) > size_)
+      leave_store();  // Or dropped elements would return.
     size_ = size;
   }
 
@@ -71,12 +78,15 @@ class TensorList final : public Payload {
   };
 
   void check(int64_t index, DType dtype) const {
-    if (dtype != dtype_) fail(Code::kInvalidArgument, "Invalid data types; op elements {} but list elements {}", dtype, dtype_);
+    if (dtype != dtype_)
+      fail(Code::kInvalidArgument, "Invalid data types; op elements {} but list elements {}", dtype, dtype_);
     if (index < 0 || index >= size_)
       fail(Code::kInvalidArgument, "Trying to access element {} in a list with {} elements.", index, size_);
   }
 
-  bool is_set(int64_t index) const { return index < std::ssize(store_->places) && store_->places[index].write <= writes_; }
+  bool is_set(int64_t index) const {
+    return index < std::ssize(store_->places) && store_->places[index].write <= writes_;
+  }
 
   void leave_store() {
     auto own = std::make_shared<Store>();
@@ -116,7 +126,8 @@ std::vector<int64_t> first_indices(int64_t count) {
 
 void scatter(TensorList& list, const Tensor& value, std::span<const int64_t> indices) {
   if (value.shape().rank() == 0 || value.shape()[0] != std::ssize(indices))
-    fail(Code::kInvalidArgument, "Expected a row for each of {} indices, but got shape {}", indices.size(), value.shape());
+    fail(Code::kInvalidArgument, "Expected a row for each of {} indices, but got shape {}", indices.size(),
+         value.shape());
   const Tensor rows = value.clone();
   const Shape row = rows.shape().slice(1);
   for (size_t i = 0; i < indices.size(); ++i) {
@@ -132,7 +143,8 @@ Shape common_shape(const TensorList& list, DType dtype, const Tensor& declared) 
     if (const Tensor element = list.at(i, dtype)) shape = merge(shape, element.shape());
   }
   if (shape.is_defined()) return shape;
-  fail(Code::kInvalidArgument, "Tried to read elements that were never set, but their shape {} is not fully defined", shape);
+  fail(Code::kInvalidArgument,
+       "Tried to read elements that were never set, but their shape {} is not fully defined", shape);
 }
 
 Tensor item(const TensorList& list, int64_t index, DType dtype, const Tensor& declared) {
@@ -141,17 +153,20 @@ Tensor item(const TensorList& list, int64_t index, DType dtype, const Tensor& de
 }
 
 // Sets output 0 to the elements, stacked or else joined along their first axis.
-std::vector<Tensor> join_items(const StepContext& s, std::span<const int64_t> indices, const Tensor& declared, bool stacks) {
+std::vector<Tensor> join_items(const StepContext& s, std::span<const int64_t> indices, const Tensor& declared,
+                               bool stacks) {
   const DType dtype = s.output_tensor(0).dtype();
   const int own_axes = stacks ? 0 : 1;
   std::vector<Tensor> parts;
   for (const int64_t index : indices) parts.push_back(item(list_in(s), index, dtype, declared));
-  const Shape first = parts.empty() ? merge(list_in(s).element_shape(), shape_in(declared)) : parts[0].shape();
+  const Shape first =
+      parts.empty() ? merge(list_in(s).element_shape(), shape_in(declared)) : parts[0].shape();
   if (first.rank() < own_axes) fail(Code::kInvalidArgument, "Cannot join list elements of shape {}", first);
   int64_t rows = 0;
   for (const Tensor& part : parts) {
     if (part.shape().rank() != first.rank() || part.shape().slice(own_axes) != first.slice(own_axes))
-      fail(Code::kInvalidArgument, "Incompatible shapes of a list's elements: {} and {}", first, part.shape());
+      fail(Code::kInvalidArgument, "Incompatible shapes of a list's elements: {} and {}", first,
+           part.shape());
     rows += stacks ? 1 : part.shape()[0];
   }
   std::byte* out = s.allocate_output(0, concatenate({rows}, first.slice(own_axes)));
@@ -174,12 +189,15 @@ Step giving_list(PrepareContext& c, Make make) {
 
 Step prepare_empty(PrepareContext& c) {
   return giving_list(c, [](const StepContext& s, DType dtype) {
-    return TensorList(dtype, shape_in(s.input_tensor(0)), 0, std::min(int_in(s, 1), TensorArray::kMaxElements));
+    return TensorList(dtype, shape_in(s.input_tensor(0)), 0,
+                      std::min(int_in(s, 1), TensorArray::kMaxElements));
   });
 }
 
 Step prepare_reserve(PrepareContext& c) {
-  return giving_list(c, [](const StepContext& s, DType dtype) { return TensorList(dtype, shape_in(s.input_tensor(0)), int_in(s, 1)); });
+  return giving_list(c, [](const StepContext& s, DType dtype) {
+    return TensorList(dtype, shape_in(s.input_tensor(0)), int_in(s, 1));
+  });
 }
 
 Step prepare_from_tensor(PrepareContext& c) {
@@ -265,19 +283,24 @@ Step prepare_stack(PrepareContext& c) {
   return [expected = c.attr<int64_t>("num_elements")](const StepContext& s) {
     const int64_t size = list_in(s).size();
     if (!compatible(expected, size))
-      fail(Code::kInvalidArgument, "Operation expected a list with {} elements but got a list with {} elements.", expected, size);
+      fail(Code::kInvalidArgument,
+           "Operation expected a list with {} elements but got a list with {} elements.", expected, size);
     join_items(s, first_indices(size), s.input_tensor(1), /*stacks=*/true);
   };
 }
 
 Step prepare_gather(PrepareContext&) {
-  return [](const StepContext& s) { join_items(s, s.input_tensor(1).ints(), s.input_tensor(2), /*stacks=*/true); };
+  return [](const StepContext& s) {
+    join_items(s, s.input_tensor(1).ints(), s.input_tensor(2), /*stacks=*/true);
+  };
 }
 
 Step prepare_concat(PrepareContext& c) {
-  if (c.input_shape(2).size() > 0) fail(Code::kUnimplemented, "TensorListConcatV2 does not support leading_dims");
+  if (c.input_shape(2).size() > 0)
+    fail(Code::kUnimplemented, "TensorListConcatV2 does not support leading_dims");
   return [](const StepContext& s) {
-    const std::vector<Tensor> parts = join_items(s, first_indices(list_in(s).size()), s.input_tensor(1), /*stacks=*/false);
+    const std::vector<Tensor> parts =
+        join_items(s, first_indices(list_in(s).size()), s.input_tensor(1), /*stacks=*/false);
     std::ranges::transform(parts, s.allocate_output<int64_t>(1, {std::ssize(parts)}),
                            [](const Tensor& part) { return part.shape()[0]; });
   };

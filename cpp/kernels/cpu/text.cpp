@@ -23,7 +23,9 @@ struct Units {
   explicit Units(const PrepareContext& c) : are_bytes(c.attr<std::string>("unit") == "BYTE") {}
 
   bool starts_one(char byte) const { return are_bytes || (byte & 0xc0) != 0x80; }
-  int64_t count(std::string_view text) const { return std::ranges::count_if(text, [&](char byte) { return starts_one(byte); }); }
+  int64_t count(std::string_view text) const {
+    return std::ranges::count_if(text, [&](char byte) { return starts_one(byte); });
+  }
 
   // The bytes in the first `units` of `text`, or in all of it.
   size_t bytes_in(std::string_view text, int64_t units) const {
@@ -36,7 +38,8 @@ struct Units {
 };
 
 Step prepare_length(PrepareContext& c) {
-  return for_each_string(c, [units = Units(c)](std::string_view text) { return static_cast<int32_t>(units.count(text)); });
+  return for_each_string(
+      c, [units = Units(c)](std::string_view text) { return static_cast<int32_t>(units.count(text)); });
 }
 
 Step prepare_substr(PrepareContext& c) {
@@ -54,7 +57,8 @@ Step prepare_substr(PrepareContext& c) {
       std::string_view text = s.input<std::string>(0)[text_at];
       const int64_t size = units.count(text);
       const int64_t position = positions[span_at];
-      if (position < -size || position > size) fail(Code::kInvalidArgument, "pos {} out of range for string b'{}' at index {}", position, text, i);
+      if (position < -size || position > size)
+        fail(Code::kInvalidArgument, "pos {} out of range for string b'{}' at index {}", position, text, i);
       text.remove_prefix(units.bytes_in(text, position < 0 ? position + size : position));
       s.output<std::string>(0)[i] = text.substr(0, units.bytes_in(text, lengths[span_at]));
     }
@@ -99,7 +103,8 @@ Step prepare_encode_base64(PrepareContext& c) {
 
 Step prepare_decode_base64(PrepareContext& c) {
   std::array<int8_t, 256> digits{};
-  for (size_t byte = 0; byte < digits.size(); ++byte) digits[byte] = static_cast<int8_t>(kBase64.find(static_cast<char>(byte)));
+  for (size_t byte = 0; byte < digits.size(); ++byte)
+    digits[byte] = static_cast<int8_t>(kBase64.find(static_cast<char>(byte)));
   return for_each_string(c, [digits](std::string_view text) {
     if (text.size() % 4 == 0 && text.ends_with('=')) text.remove_suffix(text.ends_with("==") ? 2 : 1);
     if (text.size() % 4 == 1) fail(Code::kInvalidArgument, "Base64 string length cannot be 1 modulo 4.");
@@ -108,7 +113,9 @@ Step prepare_decode_base64(PrepareContext& c) {
     int count = 0;
     for (const char letter : text) {
       const int8_t digit = digits[static_cast<uint8_t>(letter)];
-      if (digit < 0) fail(Code::kInvalidArgument, "Invalid character found in base64. It must be the web-safe kind, with - and _");
+      if (digit < 0)
+        fail(Code::kInvalidArgument,
+             "Invalid character found in base64. It must be the web-safe kind, with - and _");
       bits = bits << 6 | digit;
       count += 6;
       if (count >= 8) bytes += static_cast<char>(bits >> (count -= 8));
@@ -119,9 +126,10 @@ Step prepare_decode_base64(PrepareContext& c) {
 
 template <class Hash>
 Step hashing(PrepareContext& c, Hash hash) {
-  return for_each_string(c, [hash, buckets = static_cast<uint64_t>(c.attr<int64_t>("num_buckets"))](std::string_view text) {
-    return static_cast<int64_t>(hash(text) % buckets);
-  });
+  return for_each_string(
+      c, [hash, buckets = static_cast<uint64_t>(c.attr<int64_t>("num_buckets"))](std::string_view text) {
+        return static_cast<int64_t>(hash(text) % buckets);
+      });
 }
 
 Step prepare_hash(PrepareContext& c) { return hashing(c, murmur_hash); }

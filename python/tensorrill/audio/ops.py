@@ -14,9 +14,19 @@ class DecodeWav(NamedTuple):
 
 
 @export("audio.decode_wav")
-def decode_wav(contents: TensorLike, desired_channels: int = -1, desired_samples: int = -1, name: str | None = None) -> DecodeWav:
+def decode_wav(
+    contents: TensorLike, desired_channels: int = -1, desired_samples: int = -1, name: str | None = None
+) -> DecodeWav:
     """A float from -1 to 1 for each sample and channel. Missing samples are zeros."""
-    return DecodeWav(*apply_op("DecodeWav", contents, desired_channels=desired_channels, desired_samples=desired_samples, name=name))
+    return DecodeWav(
+        *apply_op(
+            "DecodeWav",
+            contents,
+            desired_channels=desired_channels,
+            desired_samples=desired_samples,
+            name=name,
+        )
+    )
 
 
 @export("audio.encode_wav")
@@ -24,9 +34,18 @@ def encode_wav(audio: TensorLike, sample_rate: TensorLike, name: str | None = No
     return apply_op("EncodeWav", audio, sample_rate, name=name)
 
 
-def audio_spectrogram(input: TensorLike, window_size: int, stride: int, magnitude_squared: bool = False, name: str | None = None) -> Tensor:
+def audio_spectrogram(
+    input: TensorLike, window_size: int, stride: int, magnitude_squared: bool = False, name: str | None = None
+) -> Tensor:
     """The magnitudes under a Hann window, by channel, frame and frequency."""
-    return apply_op("AudioSpectrogram", input, window_size=window_size, stride=stride, magnitude_squared=magnitude_squared, name=name)
+    return apply_op(
+        "AudioSpectrogram",
+        input,
+        window_size=window_size,
+        stride=stride,
+        magnitude_squared=magnitude_squared,
+        name=name,
+    )
 
 
 def mfcc(

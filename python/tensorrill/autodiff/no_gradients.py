@@ -1,9 +1,10 @@
-"""Ops on files, strings, tables and functions, through which no gradient flows."""
+"""Ops on files, pictures, strings, tables and functions, through which no gradient flows."""
 
 from tensorrill.framework.gradient_registry import not_differentiable, undefined_gradient
 
 not_differentiable(
-    *"""AudioSummaryV2 DecodeBase64 EncodeBase64 HashTable HashTableV2 HistogramSummary ImageSummary InitializeTable
+    *"""DrawBoundingBoxes HSVToRGB SampleDistortedBoundingBox SampleDistortedBoundingBoxV2
+    AudioSummaryV2 DecodeBase64 EncodeBase64 HashTable HashTableV2 HistogramSummary ImageSummary InitializeTable
     InitializeTableFromTextFile InitializeTableFromTextFileV2 InitializeTableV2 LookupTableFind LookupTableFindV2
     LookupTableInsertV2 LookupTableSize LookupTableSizeV2 MergeSummary MutableHashTableV2 ParseTensor ReduceJoin
     RegexReplace ScalarSummary SerializeTensor StringToHashBucket StringToHashBucketFast StringToHashBucketStrong
@@ -11,7 +12,8 @@ not_differentiable(
 )
 
 undefined_gradient(
-    *"""AudioSpectrogram Bincount Case DecodeAndCropJpeg DecodeBmp DecodeCompressed DecodeGif DecodeImage DecodeJpeg
+    *"""AdjustContrastv2 AdjustHue AdjustSaturation DrawBoundingBoxesV2
+    AudioSpectrogram Bincount Case DecodeAndCropJpeg DecodeBmp DecodeCompressed DecodeGif DecodeImage DecodeJpeg
     DecodePng DecodeWav DisableCopyOnRead EmptyTensorList EncodeJpeg EncodeJpegVariableQuality EncodePng EncodeWav
     ExtractJpegShape If LookupTableExportV2 LookupTableImportV2 LookupTableRemoveV2 MatchingFiles MergeV2Checkpoints
     Mfcc ParseExample ParseExampleV2 ParseSequenceExample ParseSingleExample ParseSingleSequenceExample

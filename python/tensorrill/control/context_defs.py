@@ -61,7 +61,11 @@ def _describe_branch(branch: CondContext, proto: Any) -> None:
 
 def _describe_loop(loop: WhileContext, proto: Any) -> None:
     assert loop.pivot is not None and loop.predicate is not None
-    proto.context_name, proto.parallel_iterations, proto.back_prop = loop.name, loop.parallel_iterations, loop.back_prop
+    proto.context_name, proto.parallel_iterations, proto.back_prop = (
+        loop.name,
+        loop.parallel_iterations,
+        loop.back_prop,
+    )
     proto.pivot_name = loop.predicate.name
     proto.pivot_for_pred_name = loop.variables[0].tested.name
     proto.pivot_for_body_name = loop.pivot._outputs[0].name

@@ -37,10 +37,16 @@ class Dataset:
 
         def read(*values: Any) -> Iterator[Any]:
             elements = self._read(*values)
-            while (batch := list(itertools.islice(elements, batch_size))) and (len(batch) == batch_size or not drop_remainder):
+            while (batch := list(itertools.islice(elements, batch_size))) and (
+                len(batch) == batch_size or not drop_remainder
+            ):
                 yield np.array(batch, object)
 
-        return Dataset(self._inputs, read, TensorShape([batch_size if drop_remainder else None]).concatenate(self.output_shapes))
+        return Dataset(
+            self._inputs,
+            read,
+            TensorShape([batch_size if drop_remainder else None]).concatenate(self.output_shapes),
+        )
 
     def make_one_shot_iterator(self) -> "OneShotIterator":
         return OneShotIterator(self)
@@ -51,7 +57,11 @@ class TFRecordDataset(Dataset):
     """The records of each file in turn. `buffer_size` does not change them."""
 
     def __init__(
-        self, filenames: TensorLike, compression_type: TensorLike = None, buffer_size: Any = None, num_parallel_reads: Any = None
+        self,
+        filenames: TensorLike,
+        compression_type: TensorLike = None,
+        buffer_size: Any = None,
+        num_parallel_reads: Any = None,
     ) -> None:
         if num_parallel_reads not in (None, 1):
             raise NotImplementedError("tensorrill does not support `num_parallel_reads`.")
@@ -71,7 +81,9 @@ class OneShotIterator:
         self._dataset, self._lock = dataset, threading.Lock()
         self._passes: list[Iterator[Any]] = []
         # A table is state of the session, so it can remember which of the passes is that session's.
-        self._memory = apply_op("MutableHashTableV2", key_dtype=dtypes.int64, value_dtype=dtypes.int64, name="OneShotIterator")
+        self._memory = apply_op(
+            "MutableHashTableV2", key_dtype=dtypes.int64, value_dtype=dtypes.int64, name="OneShotIterator"
+        )
 
     def _start(self, number: int, *values: Any) -> Any:
         with self._lock:

@@ -11,11 +11,13 @@ from tensorrill.framework import errors
 _OPS = {
     "ops.script_ops": "PyFunc PyFuncStateless",
     "ops.regex_kernels": "RegexFullMatch RegexReplace StaticRegexFullMatch StaticRegexReplace",
-    "image.codec_kernels": "DecodeAndCropJpeg DecodeBmp DecodeGif DecodeImage DecodeJpeg DecodePng EncodeJpeg "
-    "EncodeJpegVariableQuality EncodePng ExtractJpegShape ImageSummary",
+    "image.decoders": "DecodeAndCropJpeg DecodeBmp DecodeGif DecodeImage DecodeJpeg DecodePng ExtractJpegShape",
+    "image.encoders": "EncodeJpeg EncodeJpegVariableQuality EncodePng ImageSummary",
     "io.records": "DecodeCompressed",
 }
-_MODULES = {op_type: f"tensorrill.{module}" for module, op_types in _OPS.items() for op_type in op_types.split()}
+_MODULES = {
+    op_type: f"tensorrill.{module}" for module, op_types in _OPS.items() for op_type in op_types.split()
+}
 
 for _op_type in _MODULES:
     _core.add_host_op(_op_type)

@@ -24,7 +24,11 @@ def _readable(sess: Any, variable: Any) -> str:
     """The name of a tensor that gives the variable's value."""
     if variable.op != "VarHandleOp":
         return f"{variable.name}:0"
-    reads = [op for op in sess.graph.get_tensor_by_name(f"{variable.name}:0").consumers() if op.type == "ReadVariableOp"]
+    reads = [
+        op
+        for op in sess.graph.get_tensor_by_name(f"{variable.name}:0").consumers()
+        if op.type == "ReadVariableOp"
+    ]
     if not (plain := [op for op in reads if not op.control_inputs and op._context is None]):
         raise ValueError(f"Cannot freeze variable {variable.name}: the graph has no plain read of it")
     return plain[0].outputs[0].name

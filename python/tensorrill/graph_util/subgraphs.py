@@ -9,7 +9,18 @@ from tensorrill.framework.graph import Graph
 from tensorrill.framework.messages import message_class
 from tensorrill.framework.tensor_shape import TensorShape
 
-_VARIABLE_OPS = ("Assign", "AssignAdd", "AssignSub", "Variable", "VariableV2", "ScatterAdd", "ScatterSub", "ScatterUpdate", "TruncatedNormal", "Queue")
+_VARIABLE_OPS = (
+    "Assign",
+    "AssignAdd",
+    "AssignSub",
+    "Variable",
+    "VariableV2",
+    "ScatterAdd",
+    "ScatterSub",
+    "ScatterUpdate",
+    "TruncatedNormal",
+    "Queue",
+)
 
 
 def node_name(input_name: str) -> str:

@@ -1,6 +1,7 @@
 """Boxes, each `[y1, x1, y2, x2]`."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 from tensorrill.autodiff.gradients import gradients
 from tensorrill.framework.apply import apply_op
@@ -112,3 +113,51 @@ def non_max_suppression(
         overlap = convert_to_tensor(iou_threshold, name="iou_threshold")
         lowest = convert_to_tensor(score_threshold, name="score_threshold")
         return apply_op("NonMaxSuppressionV3", boxes, scores, max_output_size, overlap, lowest)
+
+
+@export("image.draw_bounding_boxes")
+def draw_bounding_boxes(
+    images: TensorLike, boxes: TensorLike, name: str | None = None, colors: TensorLike = None
+) -> Tensor:
+    """Outlines each picture's boxes, taking the rows of `colors` in turn."""
+    if colors is None:
+        return apply_op("DrawBoundingBoxes", images, boxes, name=name)
+    return apply_op("DrawBoundingBoxesV2", images, boxes, colors, name=name)
+
+
+class _DistortedBox(NamedTuple):
+    begin: Tensor
+    size: Tensor
+    bboxes: Tensor
+
+
+@export("image.sample_distorted_bounding_box")
+def sample_distorted_bounding_box(
+    image_size: TensorLike,
+    bounding_boxes: TensorLike,
+    seed: int | None = None,
+    seed2: int | None = None,
+    min_object_covered: TensorLike = 0.1,
+    aspect_ratio_range: Sequence[float] | None = None,
+    area_range: Sequence[float] | None = None,
+    max_attempts: int | None = None,
+    use_image_if_no_bounding_boxes: bool | None = None,
+    name: str | None = None,
+) -> _DistortedBox:
+    """A random part that covers enough of one of the boxes, as arguments of `slice` and as a box."""
+    with name_scope(name, "sample_distorted_bounding_box", [image_size, bounding_boxes]):
+        return _DistortedBox(
+            *apply_op(
+                "SampleDistortedBoundingBoxV2",
+                image_size,
+                bounding_boxes,
+                min_object_covered,
+                seed=seed,
+                seed2=seed2,
+                aspect_ratio_range=aspect_ratio_range,
+                area_range=area_range,
+                max_attempts=max_attempts,
+                use_image_if_no_bounding_boxes=use_image_if_no_bounding_boxes,
+                name=name,
+            )
+        )

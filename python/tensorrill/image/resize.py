@@ -1,10 +1,12 @@
 """Resampling images."""
 
+from typing import Any
+
 import numpy as np
 
 from tensorrill.framework.apply import apply_op
 from tensorrill.framework.convert import TensorLike, constant, constant_value, convert_to_tensor
-from tensorrill.framework.dtypes import float32, int32
+from tensorrill.framework.dtypes import float32, float64, int32
 from tensorrill.framework.exports import export, export_generated
 from tensorrill.framework.gradient_registry import (
     Gradients,
@@ -14,10 +16,11 @@ from tensorrill.framework.gradient_registry import (
 from tensorrill.framework.scopes import name_scope
 from tensorrill.framework.tensor import Operation, Tensor
 from tensorrill.image._batches import as_images
+from tensorrill.image.geometry import pad_to_bounding_box
 from tensorrill.ops.array_ops import expand_dims, shape, squeeze
 from tensorrill.ops.cast_ops import cast
 from tensorrill.ops.math_ops import round as round_
-from tensorrill.ops.reduction_ops import reduce_min
+from tensorrill.ops.reduction_ops import reduce_max, reduce_min
 
 undefined_gradient("ResizeArea")
 
@@ -141,3 +144,21 @@ def resize_images(
         if wanted is None or wanted.tolist() != batch.shape.as_list()[1:3]:
             batch = apply_op(_RESIZE_OPS[method], batch, size, align_corners=align_corners)
         return squeeze(batch, [0]) if single else batch
+
+
+@export("image.resize_image_with_pad")
+def resize_image_with_pad(
+    image: TensorLike,
+    target_height: Any,
+    target_width: Any,
+    method: int = ResizeMethod.BILINEAR,
+    align_corners: bool = False,
+) -> Tensor:
+    """Resizes to fit, keeping the proportions, and pads evenly with zeros."""
+    with name_scope(None, "resize_image_with_pad", [image]):
+        images = as_images(image)
+        target, current = cast([target_height, target_width], float64), cast(shape(images)[-3:-1], float64)
+        fitted = current / reduce_max(current / target)
+        margins = cast((target - fitted) / 2, int32)
+        resized = resize_images(images, cast(fitted, int32), method, align_corners)
+        return pad_to_bounding_box(resized, margins[0], margins[1], target_height, target_width)

@@ -25,7 +25,9 @@ def _is_text(value: Any) -> bool:
 @functools.cache
 def _tensorflow_ops() -> frozenset[str]:
     """The ops of TensorFlow 1.15, its contrib and TensorFlow 2.22."""
-    return frozenset(read_bytes(os.path.join(os.path.dirname(__file__), "tensorflow_ops.txt")).decode().split())
+    return frozenset(
+        read_bytes(os.path.join(os.path.dirname(__file__), "tensorflow_ops.txt")).decode().split()
+    )
 
 
 def lacking_ops(graph_def: Any, nodes: Iterable[Any]) -> set[str]:
@@ -39,7 +41,9 @@ def _refuse_unheard_of_ops(graph_def: Any) -> None:
     for op_type in sorted(lacking_ops(graph_def, graph_def.node)):
         if op_type and op_type not in _tensorflow_ops():
             name = next(node.name for node in graph_def.node if node.op == op_type)
-            raise errors.NotFoundError(None, None, f"Op type not registered '{op_type}', which node '{name}' has")
+            raise errors.NotFoundError(
+                None, None, f"Op type not registered '{op_type}', which node '{name}' has"
+            )
 
 
 def _mapped_tensors(graph: Graph, input_map: Mapping[Any, Any], prefix: str) -> dict[str, Tensor]:

@@ -12,7 +12,9 @@ def parse_text(contents: bytes, message: Any) -> Any:
     from google.protobuf import text_format
 
     try:
-        return text_format.Merge(contents.decode("utf-8-sig"), message, descriptor_pool=message.DESCRIPTOR.file.pool)
+        return text_format.Merge(
+            contents.decode("utf-8-sig"), message, descriptor_pool=message.DESCRIPTOR.file.pool
+        )
     except text_format.ParseError as error:
         raise ValueError(str(error)) from None
 
@@ -34,9 +36,13 @@ def read_message(path: str, kind: str) -> Any:
     try:
         return parse_text(contents, message_class(kind)())
     except UnicodeDecodeError:
-        raise OSError(f"Cannot parse file {path} as a {kind}: it is cut short, or holds something else.") from None
+        raise OSError(
+            f"Cannot parse file {path} as a {kind}: it is cut short, or holds something else."
+        ) from None
     except ValueError as error:
-        raise OSError(f"Cannot parse file {path} as a {kind}, in binary or as text: {str(error)[:200]!r}") from None
+        raise OSError(
+            f"Cannot parse file {path} as a {kind}, in binary or as text: {str(error)[:200]!r}"
+        ) from None
 
 
 def write_message(path: str, message: Any, as_text: bool) -> None:

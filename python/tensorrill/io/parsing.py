@@ -57,7 +57,9 @@ class FixedLenSequenceFeature(NamedTuple):
 class _Features:
     """A dict of features, sorted into the lists that the ops take."""
 
-    def __init__(self, features: Mapping[str, Any] | None, kinds: tuple[type, ...], are_lists: bool = False) -> None:
+    def __init__(
+        self, features: Mapping[str, Any] | None, kinds: tuple[type, ...], are_lists: bool = False
+    ) -> None:
         self.features = dict(sorted((features or {}).items()))
         self.sparse: dict[str, Any] = {}
         self.dense: dict[str, Any] = {}
@@ -79,10 +81,14 @@ class _Features:
         else:
             shape = as_shape(feature.shape)
             if not shape.is_fully_defined():
-                raise ValueError(f"All dimensions of shape for feature {key} need to be known but received {shape}.")
+                raise ValueError(
+                    f"All dimensions of shape for feature {key} need to be known but received {shape}."
+                )
             has_rows = isinstance(feature, FixedLenSequenceFeature) and not is_list
             if has_rows and not feature.allow_missing:
-                raise ValueError(f"Unsupported: FixedLenSequenceFeature {key} requires allow_missing to be True.")
+                raise ValueError(
+                    f"Unsupported: FixedLenSequenceFeature {key} requires allow_missing to be True."
+                )
             if is_list and feature.default_value is not None:
                 raise ValueError(f"Value feature_list_dense_defaults[{key}] must be None")
             self.dense[key] = feature
@@ -102,7 +108,9 @@ class _Features:
     def take(self, outputs: Iterator[Tensor]) -> dict[str, Any]:
         """Gives the next of an op's outputs their keys."""
         parts = [list(itertools.islice(outputs, len(self.sparse))) for _ in range(3)]
-        parsed: dict[str, Any] = {key: SparseTensor(*each) for key, *each in zip(self.sparse, *parts, strict=True)}
+        parsed: dict[str, Any] = {
+            key: SparseTensor(*each) for key, *each in zip(self.sparse, *parts, strict=True)
+        }
         parsed.update({key: next(outputs) for key in self.dense})
         return {
             key: _merged(feature, parsed) if isinstance(feature, SparseFeature) else parsed[key]
@@ -138,7 +146,10 @@ def _example_features(features: Mapping[str, Any]) -> _Features:
 
 @export("parse_example", "io.parse_example")
 def parse_example(
-    serialized: TensorLike, features: Mapping[str, Any], name: str | None = None, example_names: TensorLike = None
+    serialized: TensorLike,
+    features: Mapping[str, Any],
+    name: str | None = None,
+    example_names: TensorLike = None,
 ) -> dict[str, Any]:
     """A tensor for each of `features`, with a row for each of a vector of examples."""
     wanted = _example_features(features)
@@ -159,7 +170,10 @@ def parse_example(
 
 @export("parse_single_example", "io.parse_single_example")
 def parse_single_example(
-    serialized: TensorLike, features: Mapping[str, Any], name: str | None = None, example_names: TensorLike = None
+    serialized: TensorLike,
+    features: Mapping[str, Any],
+    name: str | None = None,
+    example_names: TensorLike = None,
 ) -> dict[str, Any]:
     """Like `parse_example` for one example. `example_names` is only a label, which is not needed for one."""
     wanted = _example_features(features)
@@ -213,7 +227,9 @@ def parse_single_sequence_example(
     with name_scope(name, "ParseSingleSequenceExample", [serialized]):
         inputs = [wanted.may_be_missing, *wanted.keys.values(), wanted.context.defaults()]
         label = "" if example_name is None else example_name
-        outputs = iter(apply_op("ParseSingleSequenceExample", serialized, *inputs, label, name=name, **wanted.attrs))
+        outputs = iter(
+            apply_op("ParseSingleSequenceExample", serialized, *inputs, label, name=name, **wanted.attrs)
+        )
         return wanted.context.take(outputs), wanted.lists.take(outputs)
 
 
@@ -227,7 +243,10 @@ def parse_sequence_example(
 ) -> tuple[dict[str, Any], dict[str, Any], dict[str, Tensor]]:
     """The same for a vector of examples. Dense feature lists are padded, and their lengths come third."""
     wanted = _Sequences(context_features, sequence_features)
-    attrs: dict[str, Any] = {"feature_list_dense_missing_assumed_empty": wanted.may_be_missing, **wanted.attrs}
+    attrs: dict[str, Any] = {
+        "feature_list_dense_missing_assumed_empty": wanted.may_be_missing,
+        **wanted.attrs,
+    }
     for group, keys in wanted.keys.items():
         attrs.update({f"{group}_keys": keys, f"N{group}": len(keys)})
     with name_scope(name, "ParseSequenceExample", [serialized]):

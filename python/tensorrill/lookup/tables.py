@@ -36,7 +36,12 @@ class _Initializer:
 @export("lookup.KeyValueTensorInitializer")
 class KeyValueTensorInitializer(_Initializer):
     def __init__(
-        self, keys: TensorLike, values: TensorLike, key_dtype: Any = None, value_dtype: Any = None, name: str | None = None
+        self,
+        keys: TensorLike,
+        values: TensorLike,
+        key_dtype: Any = None,
+        value_dtype: Any = None,
+        name: str | None = None,
     ) -> None:
         self._keys = convert_to_tensor(keys, key_dtype, "keys")
         self._values = convert_to_tensor(values, value_dtype, "values")
@@ -74,14 +79,24 @@ class TextFileInitializer(_Initializer):
         if vocab_size is not None and vocab_size <= 0:
             raise ValueError(f"Invalid vocab_size {vocab_size}.")
         self.key_dtype, self.value_dtype = dtypes.as_dtype(key_dtype), dtypes.as_dtype(value_dtype)
-        for side, index, dtype in (("key", key_index, self.key_dtype), ("value", value_index, self.value_dtype)):
+        for side, index, dtype in (
+            ("key", key_index, self.key_dtype),
+            ("value", value_index, self.value_dtype),
+        ):
             if index < TextFileIndex.WHOLE_LINE:
                 raise ValueError(f"Invalid {side} index {index}.")
             if index == TextFileIndex.LINE_NUMBER and dtype != dtypes.int64:
-                raise ValueError(f"Signature mismatch. A line's number is an int64, but the {side}s are {dtype.name}.")
+                raise ValueError(
+                    f"Signature mismatch. A line's number is an int64, but the {side}s are {dtype.name}."
+                )
         self._filename = filename if isinstance(filename, Tensor) else os.fsencode(filename)
         self._name = name
-        self._attrs = {"key_index": key_index, "value_index": value_index, "vocab_size": vocab_size, "delimiter": delimiter}
+        self._attrs = {
+            "key_index": key_index,
+            "value_index": value_index,
+            "vocab_size": vocab_size,
+            "delimiter": delimiter,
+        }
 
     def _fill(self, handle: Tensor) -> Operation:
         path = convert_to_tensor(self._filename, dtypes.string, "asset_path")
@@ -138,7 +153,9 @@ class StaticHashTable(_Table):
     def export(self, name: str | None = None) -> tuple[Tensor, Tensor]:
         """All keys and their values, in no particular order."""
         with name_scope(name, f"{self.name}_Export", [self.resource_handle]):
-            keys, values = apply_op("LookupTableExportV2", self.resource_handle, Tkeys=self.key_dtype, Tvalues=self.value_dtype)
+            keys, values = apply_op(
+                "LookupTableExportV2", self.resource_handle, Tkeys=self.key_dtype, Tvalues=self.value_dtype
+            )
         return keys, values
 
 
@@ -148,13 +165,20 @@ class StaticVocabularyTable(_Table):
 
     value_dtype = dtypes.int64
 
-    def __init__(self, initializer: Any, num_oov_buckets: int, lookup_key_dtype: Any = None, name: str | None = None) -> None:
+    def __init__(
+        self, initializer: Any, num_oov_buckets: int, lookup_key_dtype: Any = None, name: str | None = None
+    ) -> None:
         if num_oov_buckets <= 0:
             raise ValueError("oov_buckets must be > 0.")
         self.key_dtype = dtypes.as_dtype(lookup_key_dtype or getattr(initializer, "key_dtype", dtypes.string))
         if initializer is not None:
-            if initializer.key_dtype.is_integer != self.key_dtype.is_integer or initializer.value_dtype != dtypes.int64:
-                raise TypeError(f"Invalid dtypes: the initializer must map keys like {self.key_dtype.name} to int64.")
+            if (
+                initializer.key_dtype.is_integer != self.key_dtype.is_integer
+                or initializer.value_dtype != dtypes.int64
+            ):
+                raise TypeError(
+                    f"Invalid dtypes: the initializer must map keys like {self.key_dtype.name} to int64."
+                )
         self._buckets = num_oov_buckets
         self._known = initializer and StaticHashTable(initializer, -1)
         self.name = (name or "").rstrip("/").rpartition("/")[2] or getattr(self._known, "name", "hash_bucket")

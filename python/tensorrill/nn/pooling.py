@@ -126,7 +126,9 @@ def _publish(function: Callable[..., Tensor], *names: str) -> Callable[..., Tens
 
 
 _publish(_image_pool("MaxPool", "The largest value in each window. Padding never wins."), "max_pool")
-_publish(_image_pool("AvgPool", "The mean of each window. Padding is not counted."), "avg_pool", "avg_pool2d")
+avg_pool = _publish(
+    _image_pool("AvgPool", "The mean of each window. Padding is not counted."), "avg_pool", "avg_pool2d"
+)
 _publish(_ranked_pool("MaxPool", "MaxPool1d", "NWC", "`max_pool` for a batch of sequences."), "max_pool1d")
 _publish(_ranked_pool("AvgPool", "AvgPool1D", "NWC", "`avg_pool` for a batch of sequences."), "avg_pool1d")
 _publish(_ranked_pool("MaxPool", "MaxPool2d", "NHWC", "`max_pool` under its newer name."), "max_pool2d")

@@ -10,7 +10,6 @@ from tensorrill.framework.exports import export, export_generated
 from tensorrill.framework.gradient_registry import (
     Gradients,
     gradient_of,
-    undefined_gradient,
 )
 from tensorrill.framework.indexed_slices import IndexedSlices
 from tensorrill.framework.scopes import name_scope

@@ -25,7 +25,9 @@ def _category(name: str, is_wanted: bool) -> str:
     """The ranges of characters that are, or are not, in a category of Unicode such as "L" or "Lu"."""
     if not re.fullmatch("[CLMNPSZ][a-z]?", name):
         raise NotImplementedError(rf"\p{{{name}}} is not supported in a pattern, only general categories are")
-    runs = itertools.groupby(range(sys.maxunicode + 1), lambda code: unicodedata.category(chr(code)).startswith(name))
+    runs = itertools.groupby(
+        range(sys.maxunicode + 1), lambda code: unicodedata.category(chr(code)).startswith(name)
+    )
     ranges = [list(codes) for is_in, codes in runs if is_in == is_wanted]
     return "".join(rf"\U{codes[0]:08x}-\U{codes[-1]:08x}" for codes in ranges)
 
@@ -72,7 +74,10 @@ def _full_match(strings: Any, pattern: bytes) -> list[np.ndarray]:
 
 
 def _replace(strings: Any, pattern: bytes, rewrite: bytes, replace_global: bool) -> list[np.ndarray]:
-    compiled, template = _compiled(pattern), re.sub(r"\\(\d)|(\\\\)", lambda m: m[2] or rf"\g<{m[1]}>", _text(rewrite))
+    compiled, template = (
+        _compiled(pattern),
+        re.sub(r"\\(\d)|(\\\\)", lambda m: m[2] or rf"\g<{m[1]}>", _text(rewrite)),
+    )
 
     def replace(text: str) -> bytes:
         last_end = -1
@@ -83,7 +88,9 @@ def _replace(strings: Any, pattern: bytes, rewrite: bytes, replace_global: bool)
             is_repeat, last_end = match.end() == last_end, match.end()
             return "" if is_repeat else match.expand(template)
 
-        return compiled.sub(rewritten, text, count=0 if replace_global else 1).encode(errors="surrogateescape")
+        return compiled.sub(rewritten, text, count=0 if replace_global else 1).encode(
+            errors="surrogateescape"
+        )
 
     try:
         return _for_each(strings, replace, object)

@@ -75,7 +75,9 @@ def _checked_results(token: str, returned: Any, types: list[int]) -> list[np.nda
         raise ValueError(f"{token} returns {len(arrays)} values, but expects to see {len(types)} values.")
     for i, (array, number) in enumerate(zip(arrays, types, strict=True)):
         if array.dtype == object and not all(isinstance(item, bytes | str) for item in array.flat):
-            raise errors.InternalError(None, None, f"Unsupported object type in the {i}-th value returned by {token}")
+            raise errors.InternalError(
+                None, None, f"Unsupported object type in the {i}-th value returned by {token}"
+            )
         got, wanted = dtypes.as_dtype(array.dtype).name, dtypes.as_dtype(number).name
         if got != wanted:
             raise TypeError(

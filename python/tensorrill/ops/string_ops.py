@@ -62,8 +62,13 @@ def string_join(inputs: Sequence[TensorLike], separator: str = "", name: str | N
 
 @export("reduce_join", "strings.reduce_join")
 def reduce_join(
-    inputs: TensorLike, axis: TensorLike = None, keep_dims: bool | None = None, separator: str = "",
-    name: str | None = None, reduction_indices: TensorLike = None, keepdims: bool | None = None,
+    inputs: TensorLike,
+    axis: TensorLike = None,
+    keep_dims: bool | None = None,
+    separator: str = "",
+    name: str | None = None,
+    reduction_indices: TensorLike = None,
+    keepdims: bool | None = None,
 ) -> Tensor:
     """Joins the strings along the axes, of which the first varies fastest. By default, joins all in order."""
     inputs = convert_to_tensor(inputs)

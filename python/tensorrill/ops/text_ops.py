@@ -16,7 +16,9 @@ def length(input: TensorLike, name: str | None = None, unit: str = "BYTE") -> Te
 
 
 @export("strings.substr", "substr")
-def substr(input: TensorLike, pos: TensorLike, len: TensorLike, name: str | None = None, unit: str = "BYTE") -> Tensor:
+def substr(
+    input: TensorLike, pos: TensorLike, len: TensorLike, name: str | None = None, unit: str = "BYTE"
+) -> Tensor:
     """At most `len` units from `pos` on, which counts from the end if it is negative."""
     return apply_op("Substr", input, pos, len, unit=unit, name=name)
 
@@ -47,11 +49,22 @@ def regex_full_match(input: TensorLike, pattern: TensorLike, name: str | None = 
 
 @export("strings.regex_replace", "regex_replace")
 def regex_replace(
-    input: TensorLike, pattern: TensorLike, rewrite: TensorLike, replace_global: bool = True, name: str | None = None
+    input: TensorLike,
+    pattern: TensorLike,
+    rewrite: TensorLike,
+    replace_global: bool = True,
+    name: str | None = None,
 ) -> Tensor:
     r"""In `rewrite`, `\1` to `\9` stand for the pattern's groups, and `\0` for the whole match."""
     if isinstance(pattern, str | bytes) and isinstance(rewrite, str | bytes):
-        return apply_op("StaticRegexReplace", input, pattern=pattern, rewrite=rewrite, replace_global=replace_global, name=name)
+        return apply_op(
+            "StaticRegexReplace",
+            input,
+            pattern=pattern,
+            rewrite=rewrite,
+            replace_global=replace_global,
+            name=name,
+        )
     return apply_op("RegexReplace", input, pattern, rewrite, replace_global=replace_global, name=name)
 
 
@@ -68,7 +81,10 @@ def decode_base64(input: TensorLike, name: str | None = None) -> Tensor:
 
 @export("strings.to_hash_bucket", "string_to_hash_bucket")
 def to_hash_bucket(
-    string_tensor: TensorLike = None, num_buckets: int | None = None, name: str | None = None, input: TensorLike = None
+    string_tensor: TensorLike = None,
+    num_buckets: int | None = None,
+    name: str | None = None,
+    input: TensorLike = None,
 ) -> Tensor:
     strings = either("input", input, "string_tensor", string_tensor)
     return apply_op("StringToHashBucket", strings, num_buckets=num_buckets, name=name)
@@ -80,6 +96,8 @@ def to_hash_bucket_fast(input: TensorLike, num_buckets: int, name: str | None = 
 
 
 @export("strings.to_hash_bucket_strong", "string_to_hash_bucket_strong")
-def to_hash_bucket_strong(input: TensorLike, num_buckets: int, key: Sequence[int], name: str | None = None) -> Tensor:
+def to_hash_bucket_strong(
+    input: TensorLike, num_buckets: int, key: Sequence[int], name: str | None = None
+) -> Tensor:
     """Without the two numbers of `key`, nobody can make strings collide."""
     return apply_op("StringToHashBucketStrong", input, num_buckets=num_buckets, key=key, name=name)

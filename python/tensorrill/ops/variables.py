@@ -15,7 +15,7 @@ from tensorrill.framework.exports import export
 from tensorrill.framework.graph import Graph, get_default_graph, graph_of
 from tensorrill.framework.graph_keys import GraphKeys
 from tensorrill.framework.messages import message_class
-from tensorrill.framework.scopes import add_scope, strip_scope, colocate_with, device, name_scope
+from tensorrill.framework.scopes import add_scope, colocate_with, device, name_scope, strip_scope
 from tensorrill.framework.tensor import Operation, Tensor, TensorHolder
 from tensorrill.framework.tensor_shape import TensorShape, as_shape, unknown_shape
 from tensorrill.ops import state_ops

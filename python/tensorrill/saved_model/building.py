@@ -15,11 +15,23 @@ from tensorrill.framework.tensor import Operation, Tensor
 from tensorrill.io.files import copy, local_path, make_directories, stat
 from tensorrill.io.message_files import write_message
 from tensorrill.ops.control_ops import group
-from tensorrill.ops.variable_collections import global_variables_initializer, local_variables_initializer, tables_initializer
+from tensorrill.ops.variable_collections import (
+    global_variables_initializer,
+    local_variables_initializer,
+    tables_initializer,
+)
 from tensorrill.saved_model.loading import variables_path
 from tensorrill.saved_model.names import (
-    ASSETS_DIRECTORY, ASSETS_KEY, DEFAULT_SERVING_SIGNATURE_DEF_KEY, LEGACY_INIT_OP_KEY, MAIN_OP_KEY, SAVED_MODEL_FILENAME_PB,
-    SAVED_MODEL_FILENAME_PBTXT, SAVED_MODEL_SCHEMA_VERSION, SERVING, VARIABLES_DIRECTORY,
+    ASSETS_DIRECTORY,
+    ASSETS_KEY,
+    DEFAULT_SERVING_SIGNATURE_DEF_KEY,
+    LEGACY_INIT_OP_KEY,
+    MAIN_OP_KEY,
+    SAVED_MODEL_FILENAME_PB,
+    SAVED_MODEL_FILENAME_PBTXT,
+    SAVED_MODEL_SCHEMA_VERSION,
+    SERVING,
+    VARIABLES_DIRECTORY,
 )
 from tensorrill.saved_model.signatures import predict_signature_def
 from tensorrill.train.saver import Saver
@@ -29,11 +41,18 @@ def _check_signatures(signatures: Mapping[str, Any]) -> None:
     for key, signature in signatures.items():
         for info in [*signature.inputs.values(), *signature.outputs.values()]:
             if info.WhichOneof("encoding") is None or not info.dtype:
-                raise AssertionError(f"All TensorInfo protos used in the SignatureDefs need a name and a dtype, but {key} has: {info}")
+                raise AssertionError(
+                    f"All TensorInfo protos used in the SignatureDefs need a name and a dtype, but {key} has: {info}"
+                )
 
 
 def _asset_path(tensor: Any) -> str:
-    if not (isinstance(tensor, Tensor) and tensor.op.type == "Const" and tensor.dtype == string and tensor.shape.rank == 0):
+    if not (
+        isinstance(tensor, Tensor)
+        and tensor.op.type == "Const"
+        and tensor.dtype == string
+        and tensor.shape.rank == 0
+    ):
         raise TypeError(f"Asset path tensor must be a constant, scalar string, but is {tensor}.")
     return os.fsdecode(tensor.op.get_attr("value").string_val[0])
 
@@ -65,11 +84,19 @@ class SavedModelBuilder:
     ) -> None:
         """Adds the session's graph as the first, and writes its variables and assets."""
         if self._saved_model.meta_graphs:
-            raise AssertionError("Graph state including variables and assets has already been saved. Call `add_meta_graph()`.")
+            raise AssertionError(
+                "Graph state including variables and assets has already been saved. Call `add_meta_graph()`."
+            )
         with sess.graph.as_default():
             saver = saver or Saver(sharded=True, allow_empty=True)
             meta_graph = self._described(
-                tags, signature_def_map, assets_collection, main_op or legacy_init_op, clear_devices, strip_default_attrs, saver
+                tags,
+                signature_def_map,
+                assets_collection,
+                main_op or legacy_init_op,
+                clear_devices,
+                strip_default_attrs,
+                saver,
             )
         make_directories(os.path.join(self._folder, VARIABLES_DIRECTORY))
         saver.save(sess, variables_path(self._folder), write_meta_graph=False, write_state=False)
@@ -88,10 +115,20 @@ class SavedModelBuilder:
     ) -> None:
         """Adds the default graph, which will restore the first one's variables."""
         if not self._saved_model.meta_graphs:
-            raise AssertionError("Graph state including variables and assets has not been saved yet. Call `add_meta_graph_and_variables()`.")
+            raise AssertionError(
+                "Graph state including variables and assets has not been saved yet. Call `add_meta_graph_and_variables()`."
+            )
         saver = saver or Saver(sharded=True, allow_empty=True)
         self._saved_model.meta_graphs.append(
-            self._described(tags, signature_def_map, assets_collection, main_op or legacy_init_op, clear_devices, strip_default_attrs, saver)
+            self._described(
+                tags,
+                signature_def_map,
+                assets_collection,
+                main_op or legacy_init_op,
+                clear_devices,
+                strip_default_attrs,
+                saver,
+            )
         )
 
     def save(self, as_text: bool = False) -> bytes:
@@ -113,7 +150,9 @@ class SavedModelBuilder:
         _check_signatures(signatures or {})
         if not isinstance(main_op, Operation | None):
             raise TypeError(f"main_op needs to be an Operation: {main_op!r}")
-        meta_graph = saver.export_meta_graph(clear_devices=clear_devices, strip_default_attrs=strip_default_attrs)
+        meta_graph = saver.export_meta_graph(
+            clear_devices=clear_devices, strip_default_attrs=strip_default_attrs
+        )
         meta_graph.meta_info_def.tags.extend(tags)
         for key, signature in (signatures or {}).items():
             meta_graph.signature_def[key].CopyFrom(signature)
@@ -124,8 +163,12 @@ class SavedModelBuilder:
         if assets:
             collections.pop(ASSETS_KEY, None)
         for tensor in assets or ():
-            asset = message_class("AssetFileDef")(filename=self._copy_asset(_asset_path(tensor)), tensor_info={"name": tensor.name})
-            collections[ASSETS_KEY].any_list.value.add(type_url="type.googleapis.com/tensorflow.AssetFileDef", value=asset.SerializeToString())
+            asset = message_class("AssetFileDef")(
+                filename=self._copy_asset(_asset_path(tensor)), tensor_info={"name": tensor.name}
+            )
+            collections[ASSETS_KEY].any_list.value.add(
+                type_url="type.googleapis.com/tensorflow.AssetFileDef", value=asset.SerializeToString()
+            )
         return meta_graph
 
     def _copy_asset(self, source: str) -> str:
@@ -155,7 +198,9 @@ def simple_save(
     signatures = {DEFAULT_SERVING_SIGNATURE_DEF_KEY: predict_signature_def(inputs, outputs)}
     assets = session.graph.get_collection(GraphKeys.ASSET_FILEPATHS)
     builder = SavedModelBuilder(export_dir)
-    builder.add_meta_graph_and_variables(session, [SERVING], signatures, assets, legacy_init_op, clear_devices=True)
+    builder.add_meta_graph_and_variables(
+        session, [SERVING], signatures, assets, legacy_init_op, clear_devices=True
+    )
     builder.save()
 
 

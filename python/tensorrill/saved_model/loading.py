@@ -10,14 +10,24 @@ from tensorrill.framework.scopes import add_scope
 from tensorrill.io.files import local_path
 from tensorrill.io.message_files import read_message
 from tensorrill.saved_model.names import (
-    ASSETS_DIRECTORY, ASSETS_KEY, INIT_OP_SIGNATURE_KEY, LEGACY_INIT_OP_KEY, MAIN_OP_KEY, SAVED_MODEL_FILENAME_PB,
-    SAVED_MODEL_FILENAME_PBTXT, VARIABLES_DIRECTORY, VARIABLES_FILENAME,
+    ASSETS_DIRECTORY,
+    ASSETS_KEY,
+    INIT_OP_SIGNATURE_KEY,
+    LEGACY_INIT_OP_KEY,
+    MAIN_OP_KEY,
+    SAVED_MODEL_FILENAME_PB,
+    SAVED_MODEL_FILENAME_PBTXT,
+    VARIABLES_DIRECTORY,
+    VARIABLES_FILENAME,
 )
 from tensorrill.train.saver import import_meta_graph
 
 
 def _graph_file(folder: Any) -> str | None:
-    paths = (os.path.join(local_path(folder), name) for name in (SAVED_MODEL_FILENAME_PB, SAVED_MODEL_FILENAME_PBTXT))
+    paths = (
+        os.path.join(local_path(folder), name)
+        for name in (SAVED_MODEL_FILENAME_PB, SAVED_MODEL_FILENAME_PBTXT)
+    )
     return next(filter(os.path.exists, paths), None)
 
 
@@ -69,15 +79,17 @@ def _init_op_name(meta_graph: Any) -> str | None:
 
 
 def _assets(meta_graph: Any) -> list[Any]:
-    packed = meta_graph.collection_def[ASSETS_KEY].any_list.value if ASSETS_KEY in meta_graph.collection_def else ()
-    return list(meta_graph.asset_file_def) or [message_class("AssetFileDef").FromString(each.value) for each in packed]
+    packed = (
+        meta_graph.collection_def[ASSETS_KEY].any_list.value
+        if ASSETS_KEY in meta_graph.collection_def
+        else ()
+    )
+    return list(meta_graph.asset_file_def) or [
+        message_class("AssetFileDef").FromString(each.value) for each in packed
+    ]
 
 
-def load_meta_graph(sess: Any, meta_graph: Any, export_dir: Any, import_scope: str | None = None, **options: Any) -> None:
-    scope = sess.graph.unique_name(import_scope or "", mark_as_used=False)
-    saver = import_meta_graph(meta_graph, import_scope=import_scope, graph=sess.graph, **options)
-    if saver is not None and (meta_graph.HasField("saver_def") or "variables" in meta_graph.collection_def):
-        saver.restore(sess, variables_path(export_dir))
+def run_init_op(sess: Any, meta_graph: Any, export_dir: Any, scope: str = "") -> None:
     if (init_op := _init_op_name(meta_graph)) is not None:
         # The graph still has the paths on the author's machine.
         folder = os.path.join(local_path(export_dir), ASSETS_DIRECTORY)
@@ -89,8 +101,14 @@ def load_meta_graph(sess: Any, meta_graph: Any, export_dir: Any, import_scope: s
 
 
 @export("saved_model.load", "saved_model.loader.load")
-def load(sess: Any, tags: Iterable[str], export_dir: Any, import_scope: str | None = None, **saver_kwargs: Any) -> Any:
+def load(
+    sess: Any, tags: Iterable[str], export_dir: Any, import_scope: str | None = None, **saver_kwargs: Any
+) -> Any:
     """Imports the graph with these tags, restores its variables and fills its tables. Returns its MetaGraphDef."""
     meta_graph = tagged(parse_saved_model(export_dir), tags)
-    load_meta_graph(sess, meta_graph, export_dir, import_scope, **saver_kwargs)
+    scope = sess.graph.unique_name(import_scope or "", mark_as_used=False)
+    saver = import_meta_graph(meta_graph, import_scope=import_scope, graph=sess.graph, **saver_kwargs)
+    if saver is not None and (meta_graph.HasField("saver_def") or "variables" in meta_graph.collection_def):
+        saver.restore(sess, variables_path(export_dir))
+    run_init_op(sess, meta_graph, export_dir, scope)
     return meta_graph

@@ -10,7 +10,16 @@ from tensorrill.framework.messages import message_class
 from tensorrill.framework.scopes import add_scope
 from tensorrill.framework.sparse_tensor import SparseTensor
 from tensorrill.framework.tensor import is_tensor
-from tensorrill.saved_model.names import (CLASSIFY_INPUTS, CLASSIFY_METHOD_NAME, CLASSIFY_OUTPUT_CLASSES, CLASSIFY_OUTPUT_SCORES, PREDICT_METHOD_NAME, REGRESS_INPUTS, REGRESS_METHOD_NAME, REGRESS_OUTPUTS)
+from tensorrill.saved_model.names import (
+    CLASSIFY_INPUTS,
+    CLASSIFY_METHOD_NAME,
+    CLASSIFY_OUTPUT_CLASSES,
+    CLASSIFY_OUTPUT_SCORES,
+    PREDICT_METHOD_NAME,
+    REGRESS_INPUTS,
+    REGRESS_METHOD_NAME,
+    REGRESS_OUTPUTS,
+)
 
 _SPARSE_PARTS = ("indices", "values", "dense_shape")
 
@@ -21,7 +30,9 @@ def _export(group: str, name: str) -> Any:
 
 @_export("utils", "build_tensor_info")
 def build_tensor_info(tensor: Any) -> Any:
-    info = message_class("TensorInfo")(dtype=tensor.dtype.as_datatype_enum, tensor_shape=tensor.get_shape().as_proto())
+    info = message_class("TensorInfo")(
+        dtype=tensor.dtype.as_datatype_enum, tensor_shape=tensor.get_shape().as_proto()
+    )
     if isinstance(tensor, SparseTensor):
         for part in _SPARSE_PARTS:
             setattr(info.coo_sparse, f"{part}_tensor_name", getattr(tensor, part).name)
@@ -31,13 +42,17 @@ def build_tensor_info(tensor: Any) -> Any:
 
 
 @_export("utils", "get_tensor_from_tensor_info")
-def get_tensor_from_tensor_info(tensor_info: Any, graph: Graph | None = None, import_scope: str | None = None) -> Any:
+def get_tensor_from_tensor_info(
+    tensor_info: Any, graph: Graph | None = None, import_scope: str | None = None
+) -> Any:
     def tensor(name: str) -> Any:
         return (graph or get_default_graph()).get_tensor_by_name(add_scope(name, import_scope))
 
     encoding = tensor_info.WhichOneof("encoding")
     if encoding == "coo_sparse":
-        return SparseTensor(*(tensor(getattr(tensor_info.coo_sparse, f"{part}_tensor_name")) for part in _SPARSE_PARTS))
+        return SparseTensor(
+            *(tensor(getattr(tensor_info.coo_sparse, f"{part}_tensor_name")) for part in _SPARSE_PARTS)
+        )
     if encoding != "name":
         raise ValueError(f"Invalid TensorInfo.encoding: {encoding}")
     return tensor(tensor_info.name)
@@ -45,7 +60,9 @@ def get_tensor_from_tensor_info(tensor_info: Any, graph: Graph | None = None, im
 
 @_export("signature_def_utils", "build_signature_def")
 def build_signature_def(
-    inputs: Mapping[str, Any] | None = None, outputs: Mapping[str, Any] | None = None, method_name: str | None = None
+    inputs: Mapping[str, Any] | None = None,
+    outputs: Mapping[str, Any] | None = None,
+    method_name: str | None = None,
 ) -> Any:
     """A SignatureDef of TensorInfo messages."""
     return message_class("SignatureDef")(inputs=inputs, outputs=outputs, method_name=method_name)

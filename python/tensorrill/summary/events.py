@@ -64,13 +64,19 @@ class FileWriter:
         record = framed(_serialized(event))
         with self._lock:
             if self._file is None:
-                warnings.warn("Attempting to use a closed FileWriter. Nothing is written until `reopen`.", stacklevel=2)
+                warnings.warn(
+                    "Attempting to use a closed FileWriter. Nothing is written until `reopen`.", stacklevel=2
+                )
                 return
             self._file.write(record)
             self._file.flush()
 
     def _add(self, step: Any, **contents: Any) -> None:
-        self.add_event(message_class("Event")(wall_time=time.time(), step=None if step is None else int(step), **contents))
+        self.add_event(
+            message_class("Event")(
+                wall_time=time.time(), step=None if step is None else int(step), **contents
+            )
+        )
 
     def add_summary(self, summary: Any, global_step: Any = None) -> None:
         """Takes a Summary or its bytes. A tag's metadata is written only the first time."""
@@ -89,7 +95,9 @@ class FileWriter:
         given = graph_def if graph is None else graph
         if not (isinstance(given, Graph) or hasattr(given, "node")):
             raise TypeError("The passed graph must be an instance of `Graph` or the deprecated `GraphDef`")
-        self._add(global_step, graph_def=given._export(True) if isinstance(given, Graph) else _serialized(given))
+        self._add(
+            global_step, graph_def=given._export(True) if isinstance(given, Graph) else _serialized(given)
+        )
 
     def add_meta_graph(self, meta_graph_def: Any, global_step: Any = None) -> None:
         self._add(global_step, meta_graph_def=_serialized(meta_graph_def))

@@ -33,19 +33,27 @@ def _summary(
 
 
 @export("summary.scalar")
-def scalar(name: str, tensor: TensorLike, collections: Collections = None, family: str | None = None) -> Tensor:
+def scalar(
+    name: str, tensor: TensorLike, collections: Collections = None, family: str | None = None
+) -> Tensor:
     return _summary("ScalarSummary", name, family, collections, tensor)
 
 
 @export("summary.histogram")
-def histogram(name: str, values: TensorLike, collections: Collections = None, family: str | None = None) -> Tensor:
+def histogram(
+    name: str, values: TensorLike, collections: Collections = None, family: str | None = None
+) -> Tensor:
     """Fails on a value that is not finite."""
     return _summary("HistogramSummary", name, family, collections, values)
 
 
 @export("summary.image")
 def image(
-    name: str, tensor: TensorLike, max_outputs: int = 3, collections: Collections = None, family: str | None = None
+    name: str,
+    tensor: TensorLike,
+    max_outputs: int = 3,
+    collections: Collections = None,
+    family: str | None = None,
 ) -> Tensor:
     """The first pictures of a batch. Floats are scaled to fit, and zero is grey if any is negative."""
     return _summary("ImageSummary", name, family, collections, tensor, max_images=max_outputs)
@@ -75,7 +83,9 @@ def tensor_summary(
     display_name: str | None = None,
 ) -> Tensor:
     """Any tensor, for the plug-in of TensorBoard that `summary_metadata` names."""
-    labels = message_class("SummaryMetadata")(summary_description=summary_description, display_name=display_name)
+    labels = message_class("SummaryMetadata")(
+        summary_description=summary_description, display_name=display_name
+    )
     metadata = b"".join(each.SerializeToString() for each in (summary_metadata, labels) if each is not None)
     return _summary("TensorSummaryV2", name, family, collections, tensor, metadata)
 
@@ -101,7 +111,9 @@ def merge(inputs: Sequence[TensorLike], collections: Collections = None, name: s
 
 
 @export("summary.merge_all")
-def merge_all(key: str = GraphKeys.SUMMARIES, scope: str | None = None, name: str | None = None) -> Tensor | None:
+def merge_all(
+    key: str = GraphKeys.SUMMARIES, scope: str | None = None, name: str | None = None
+) -> Tensor | None:
     """Merges a collection of the default graph, or gives None if that is empty."""
     summaries = get_collection(key, scope)
     return merge(summaries, name=name) if summaries else None

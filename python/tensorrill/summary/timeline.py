@@ -20,7 +20,18 @@ def _slices(device: Any, process: int) -> list[dict[str, Any]]:
         line_ends[line : line + 1] = [start + duration]
         op, inputs = op_and_inputs(step.timeline_label)
         details = {"name": step.node_name, "op": op, **{f"input{i}": name for i, name in enumerate(inputs)}}
-        events.append({"ph": "X", "cat": "Op", "name": op, "pid": process, "tid": line, "ts": start, "dur": duration, "args": details})
+        events.append(
+            {
+                "ph": "X",
+                "cat": "Op",
+                "name": op,
+                "pid": process,
+                "tid": line,
+                "ts": start,
+                "dur": duration,
+                "args": details,
+            }
+        )
     return events
 
 
@@ -34,7 +45,9 @@ def _arrows(slices: list[dict[str, Any]]) -> list[dict[str, Any]]:
             if writer is not None and (writer["pid"], writer["tid"]) != (reader["pid"], reader["tid"]):
                 arrow = {"cat": "DataFlow", "name": name, "id": len(arrows)}
                 for phase, end in (("s", writer), ("t", reader)):
-                    arrows.append({**arrow, "ph": phase, "pid": end["pid"], "tid": end["tid"], "ts": end["ts"]})
+                    arrows.append(
+                        {**arrow, "ph": phase, "pid": end["pid"], "tid": end["tid"], "ts": end["ts"]}
+                    )
         latest[reader["args"]["name"]] = reader
     return arrows
 
@@ -53,4 +66,6 @@ class Timeline:
             for process, device in devices
         ]
         slices = [event for process, device in devices for event in _slices(device, process)]
-        return json.dumps({"traceEvents": names + slices + (_arrows(slices) if show_dataflow else [])}, indent=1)
+        return json.dumps(
+            {"traceEvents": names + slices + (_arrows(slices) if show_dataflow else [])}, indent=1
+        )

@@ -25,7 +25,9 @@ class CheckpointReader:
 
     def __init__(self, filepattern: Any) -> None:
         self._reader = _core.CheckpointReader(os.fsencode(local_path(filepattern)))
-        self._tensors = {key.decode(errors="replace"): entry for key, entry in self._reader.describe().items()}
+        self._tensors = {
+            key.decode(errors="replace"): entry for key, entry in self._reader.describe().items()
+        }
 
     def has_tensor(self, name: str | bytes) -> bool:
         return as_text(name) in self._tensors
@@ -79,7 +81,10 @@ def list_variables(ckpt_dir_or_file: Any) -> list[tuple[str, list[int]]]:
 def _assignments(source: str, target: Any) -> list[tuple[str, Variable]]:
     """Each variable that one entry of an assignment map covers, after its name in the checkpoint."""
     if not isinstance(target, str):
-        return [(source, part) for part in (target if isinstance(target, list | PartitionedVariable) else [target])]
+        return [
+            (source, part)
+            for part in (target if isinstance(target, list | PartitionedVariable) else [target])
+        ]
     known = ScopeStore.of_default_graph().by_name
     if target in known:
         return _assignments(source, known[target])
@@ -89,7 +94,9 @@ def _assignments(source: str, target: Any) -> list[tuple[str, Variable]]:
             "Should be 'scope/': 'other_scope/'."
         )
     scope = target[: target.rfind("/") + 1].lstrip("/")
-    variables = [each for name, each in known.items() if name.startswith(scope) and isinstance(each, Variable)]
+    variables = [
+        each for name, each in known.items() if name.startswith(scope) and isinstance(each, Variable)
+    ]
     return [(source.lstrip("/") + saved_name(each).removeprefix(scope), each) for each in variables]
 
 
@@ -105,9 +112,13 @@ def init_from_checkpoint(ckpt_dir_or_file: Any, assignment_map: Mapping[str, Any
     assignments = [pair for entry in sorted(assignment_map.items()) for pair in _assignments(*entry)]
     for name, variable in assignments:
         if name not in shapes:
-            raise ValueError(f"Tensor {name} is not found in {ckpt_dir_or_file} checkpoint, for {variable.name}")
+            raise ValueError(
+                f"Tensor {name} is not found in {ckpt_dir_or_file} checkpoint, for {variable.name}"
+            )
         part = variable._save_slice_info
-        if not (variable.shape if part is None else TensorShape(part.full_shape)).is_compatible_with(shapes[name]):
+        if not (variable.shape if part is None else TensorShape(part.full_shape)).is_compatible_with(
+            shapes[name]
+        ):
             raise ValueError(
                 f"Shape of variable {variable.name} ({variable.shape}) doesn't match with shape of tensor "
                 f"{name} ({shapes[name]}) from checkpoint reader."
@@ -116,7 +127,9 @@ def init_from_checkpoint(ckpt_dir_or_file: Any, assignment_map: Mapping[str, Any
         saveable = saveable_of(variable, name)
         with variable.graph.as_default(), variable.graph.control_dependencies(None), device("/cpu:0"):
             inputs = os.fsencode(prefix), [name], [saveable.specs[0].slice_spec]
-            (value,) = apply_op("RestoreV2", *inputs, dtypes=[variable.dtype.base_dtype], name="checkpoint_initializer")
+            (value,) = apply_op(
+                "RestoreV2", *inputs, dtypes=[variable.dtype.base_dtype], name="checkpoint_initializer"
+            )
             value.set_shape(variable.shape)
             with device(None):
                 written = saveable.restore([value], None)

@@ -50,7 +50,9 @@ def meta_graph_path(prefix: str, suffix: str = "meta") -> str:
 
 
 @export("train.remove_checkpoint")
-def remove_checkpoint(checkpoint_prefix: Any, checkpoint_format_version: int = 2, meta_graph_suffix: str = "meta") -> None:
+def remove_checkpoint(
+    checkpoint_prefix: Any, checkpoint_format_version: int = 2, meta_graph_suffix: str = "meta"
+) -> None:
     """The index goes first, so that what is left at any moment is not taken for a checkpoint."""
     prefix = local_path(checkpoint_prefix)
     if checkpoint_format_version == 2:
@@ -76,7 +78,9 @@ def generate_checkpoint_state_proto(
     if paths[-1:] != [latest := local_path(model_checkpoint_path)]:
         paths.append(latest)
     if all_model_checkpoint_timestamps and len(all_model_checkpoint_timestamps) != len(paths):
-        raise ValueError(f"Checkpoint timestamps, if provided, must match checkpoint paths, which are {paths}")
+        raise ValueError(
+            f"Checkpoint timestamps, if provided, must match checkpoint paths, which are {paths}"
+        )
     if not os.path.isabs(folder):
         paths = [path if os.path.isabs(path) else os.path.relpath(path, folder or ".") for path in paths]
     return message_class("CheckpointState")(
@@ -101,7 +105,9 @@ def update_checkpoint_state(
     last_preserved_timestamp: float | None = None,
 ) -> None:
     times = all_model_checkpoint_timestamps, last_preserved_timestamp
-    state = generate_checkpoint_state_proto(save_dir, model_checkpoint_path, all_model_checkpoint_paths, *times)
+    state = generate_checkpoint_state_proto(
+        save_dir, model_checkpoint_path, all_model_checkpoint_paths, *times
+    )
     write_state(save_dir, latest_filename, state)
 
 
@@ -125,7 +131,9 @@ def get_checkpoint_state(checkpoint_dir: Any, latest_filename: str | None = None
     if not state.model_checkpoint_path:
         raise ValueError(f"Invalid checkpoint state loaded from {folder}: {path} names no checkpoint")
     state.model_checkpoint_path = _located(folder, state.model_checkpoint_path)
-    state.all_model_checkpoint_paths[:] = [_located(folder, each) for each in state.all_model_checkpoint_paths]
+    state.all_model_checkpoint_paths[:] = [
+        _located(folder, each) for each in state.all_model_checkpoint_paths
+    ]
     return state
 
 

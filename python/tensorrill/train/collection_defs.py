@@ -28,7 +28,16 @@ def register_proto_function(collection_name: str, proto_type: Any, to_proto: Any
     _codecs[collection_name] = _Codec(proto_type, to_proto, from_proto)
 
 
-for _kind in ("GLOBAL", "LOCAL", "METRIC", "MODEL", "MOVING_AVERAGE", "TRAINABLE", "TRAINABLE_RESOURCE", "CONCATENATED"):
+for _kind in (
+    "GLOBAL",
+    "LOCAL",
+    "METRIC",
+    "MODEL",
+    "MOVING_AVERAGE",
+    "TRAINABLE",
+    "TRAINABLE_RESOURCE",
+    "CONCATENATED",
+):
     _key = getattr(GraphKeys, f"{_kind}_VARIABLES")
     register_proto_function(_key, message_class("VariableDef"), Variable.to_proto, Variable.from_proto)
 _codecs[GraphKeys.GLOBAL_STEP] = _codecs[GraphKeys.GLOBAL_VARIABLES]
@@ -52,7 +61,9 @@ def _fill(collection: Any, key: str, items: list[Any], scope: str | None) -> Non
             collection.any_list.value.add(type_url=item.type_url, value=item.value)
     else:
         names = [first.graph.as_graph_element(item.name).name for item in items]
-        collection.node_list.value.extend(strip_scope(name, scope) for name in names if name.startswith(scope or ""))
+        collection.node_list.value.extend(
+            strip_scope(name, scope) for name in names if name.startswith(scope or "")
+        )
 
 
 def export_collections(graph: Graph, meta_graph: Any, keys: Any, scope: str | None) -> None:
@@ -78,6 +89,8 @@ def import_collections(graph: Graph, collections: Any, scope: str) -> None:
                 value = graph.as_graph_element(add_scope(value, scope))
             elif kind == "bytes_list" and (codec := _codecs.get(key)):
                 if (codec, value) not in decoded:
-                    decoded[codec, value] = codec.from_proto(codec.proto_type.FromString(value), import_scope=scope)
+                    decoded[codec, value] = codec.from_proto(
+                        codec.proto_type.FromString(value), import_scope=scope
+                    )
                 value = decoded[codec, value]
             graph.add_to_collection(key, value)

@@ -46,17 +46,23 @@ def _cut_out_scope(meta_graph: Any, scope: str) -> None:
         if "frame_name" in node.attr:
             node.attr["frame_name"].s = node.attr["frame_name"].s.removeprefix(prefix.encode())
     if unbound:
-        meta_graph.collection_def[_UNBOUND_KEY].bytes_list.value.extend(name.encode() for name in unbound.values())
+        meta_graph.collection_def[_UNBOUND_KEY].bytes_list.value.extend(
+            name.encode() for name in unbound.values()
+        )
 
 
 def _drop_other_savers(meta_graph: Any, graph: Graph) -> None:
     def scope_of(saver_def: Any) -> str:
         return saver_def.restore_op_name.rpartition("/")[0] + "/"
 
-    scopes = {scope_of(saver.saver_def) for saver in graph.get_collection(GraphKeys.SAVERS) if saver.saver_def}
+    scopes = {
+        scope_of(saver.saver_def) for saver in graph.get_collection(GraphKeys.SAVERS) if saver.saver_def
+    }
     others = tuple(scopes - {scope_of(meta_graph.saver_def)})
     _keep_nodes(meta_graph.graph_def, lambda name: not name.startswith(others))
-    meta_graph.collection_def[GraphKeys.SAVERS].bytes_list.value.append(meta_graph.saver_def.SerializeToString())
+    meta_graph.collection_def[GraphKeys.SAVERS].bytes_list.value.append(
+        meta_graph.saver_def.SerializeToString()
+    )
 
 
 def _describe_ops(meta_graph: Any, strip_default_attrs: bool) -> None:
@@ -141,7 +147,9 @@ def read_meta_graph_file(filename: Any) -> Any:
 def _bind(graph_def: Any, unbound: list[str], input_map: dict[str, Any]) -> None:
     """Adds placeholders for the inputs from outside an exported scope, for `input_map` to replace."""
     if missing := [name for name in unbound if name not in input_map]:
-        raise ValueError(f"Graph contains unbound inputs: {','.join(missing)}. Must provide these inputs through input_map.")
+        raise ValueError(
+            f"Graph contains unbound inputs: {','.join(missing)}. Must provide these inputs through input_map."
+        )
     names = {}
     for number, name in enumerate(unbound):
         node = graph_def.node.add(name=f"{_UNBOUND_KEY}/{number}", op="Placeholder")

@@ -80,7 +80,11 @@ def op_list_to_dict(op_list: Any) -> dict[str, Any]:
     if not isinstance(op_list, list | tuple | set):
         raise TypeError(f"Variables to save should be passed in a dict or a list: {op_list}")
     named: dict[str, Any] = {}
-    items = [part for item in op_list for part in (item if isinstance(item, PartitionedVariable | list) else [item])]
+    items = [
+        part
+        for item in op_list
+        for part in (item if isinstance(item, PartitionedVariable | list) else [item])
+    ]
     for item in dict.fromkeys(items):
         name, is_part = saved_name(item), getattr(item, "_save_slice_info", None) is not None
         if name in named and not (is_part and isinstance(named[name], list)):
@@ -93,7 +97,9 @@ def saveables_in(var_list: Any) -> list[SaveableObject]:
     """Sorted by name."""
     named = var_list if isinstance(var_list, Mapping) else op_list_to_dict(var_list)
     if not all(isinstance(name, str) for name in named):
-        raise TypeError(f"names_to_saveables must be a dict mapping string names to Tensors/Variables: {list(named)}")
+        raise TypeError(
+            f"names_to_saveables must be a dict mapping string names to Tensors/Variables: {list(named)}"
+        )
     saveables: dict[Any, SaveableObject] = {}
     for name, value in sorted(named.items()):
         has_parts = isinstance(value, list | tuple | PartitionedVariable)

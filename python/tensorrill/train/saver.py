@@ -23,7 +23,9 @@ _NODE_FIELDS = ("filename_tensor_name", "save_tensor_name", "restore_op_name")
 
 
 def _everything_saveable(scope: str | None = None) -> list[Any]:
-    return get_collection(GraphKeys.GLOBAL_VARIABLES, scope) + get_collection(GraphKeys.SAVEABLE_OBJECTS, scope)
+    return get_collection(GraphKeys.GLOBAL_VARIABLES, scope) + get_collection(
+        GraphKeys.SAVEABLE_OBJECTS, scope
+    )
 
 
 def _renamed(saver_def: Any, rename: Any, scope: str | None) -> Any:
@@ -63,7 +65,15 @@ class Saver:
         self.saver_def = saver_def
         self._var_list, self._allow_empty, self._name = var_list, allow_empty, name
         self._builder = builder or BaseSaverBuilder(write_version)
-        self._options = reshape, sharded, max_to_keep, keep_checkpoint_every_n_hours, name, restore_sequentially, filename
+        self._options = (
+            reshape,
+            sharded,
+            max_to_keep,
+            keep_checkpoint_every_n_hours,
+            name,
+            restore_sequentially,
+            filename,
+        )
         self._pad_step_number, self._save_relative_paths = pad_step_number, save_relative_paths
         self._last_checkpoints: list[tuple[str, float]] = []
         self._kept_until = time.time()  # When the last checkpoint that stays for good was due.
@@ -114,7 +124,9 @@ class Saver:
     def recover_last_checkpoints(self, checkpoint_paths: Sequence[str]) -> None:
         """Takes over those of an earlier process that still exist, so that they are removed in their turn."""
         self._last_checkpoints = [
-            (prefix, written) for prefix in checkpoint_paths for written in state.get_checkpoint_mtimes([prefix])
+            (prefix, written)
+            for prefix in checkpoint_paths
+            for written in state.get_checkpoint_mtimes([prefix])
         ]
 
     def save(
@@ -161,14 +173,18 @@ class Saver:
     def _list_and_rotate(self, prefix: str, latest_filename: str, meta_graph_suffix: str) -> None:
         count, folder = self.saver_def.max_to_keep, os.path.dirname(prefix)
         # "./m" and "m" are one checkpoint, which must not be removed as the older of two.
-        others = [each for each in self._last_checkpoints if os.path.realpath(each[0]) != os.path.realpath(prefix)]
+        others = [
+            each for each in self._last_checkpoints if os.path.realpath(each[0]) != os.path.realpath(prefix)
+        ]
         recent = [*others, (prefix, time.time())] if count > 0 else []
         outdated, kept = (recent[:1], recent[1:]) if len(recent) > count else ([], recent)
         paths = [path for path, _ in kept] or [prefix]
         seen_from = folder
         if self._save_relative_paths:
             seen_from, paths = os.path.relpath(folder or "."), [os.path.relpath(path) for path in paths]
-        state.write_state(folder, latest_filename, state.generate_checkpoint_state_proto(seen_from, paths[-1], paths))
+        state.write_state(
+            folder, latest_filename, state.generate_checkpoint_state_proto(seen_from, paths[-1], paths)
+        )
         self._last_checkpoints = kept
         interval = self.saver_def.keep_checkpoint_every_n_hours * 3600
         for path, written in outdated:

@@ -67,9 +67,14 @@ class BaseSaverBuilder:
             if sharded and saveables:
                 shards = _by_device(saveables)
                 saved = self._save_shards(path, shards)
-                restored = group([_restore(path, shard, reshape, "restore_shard") for shard in shards], name="restore_all")
+                restored = group(
+                    [_restore(path, shard, reshape, "restore_shard") for shard in shards], name="restore_all"
+                )
             else:
-                saved, restored = self._save(path, saveables), _restore(path, saveables, reshape, "restore_all")
+                saved, restored = (
+                    self._save(path, saveables),
+                    _restore(path, saveables, reshape, "restore_all"),
+                )
         return message_class("SaverDef")(
             filename_tensor_name=path.name,
             save_tensor_name=saved.name,

@@ -1,0 +1,116 @@
+"""The arguments of the commands that take a model, and how they end."""
+
+import argparse
+import io
+import os
+import sys
+from collections.abc import Callable
+
+from google.protobuf.message import DecodeError
+
+from tensorrill import __version__
+from tensorrill.cli.draw import draw
+from tensorrill.cli.inspect import inspect
+from tensorrill.cli.predict import predict
+from tensorrill.cli.profile import profile
+from tensorrill.framework.errors import OpError
+
+_EXIT_CODES = "Exit codes: 0 done, 1 failed, 2 wrong arguments, 3 the outputs need an op that tensorrill lacks (`inspect`)."
+
+
+def _positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
+    return int(text)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        "tensorrill", description="Runs TensorFlow 1.x programs and models.", epilog=_EXIT_CODES
+    )
+    parser.add_argument("--version", action="version", version=f"tensorrill {__version__}")
+    commands = parser.add_subparsers(metavar="COMMAND", required=True)
+    commands.add_parser("run", help="run a Python program in which `import tensorflow` gives tensorrill")
+
+    def command(action: Callable[..., int], summary: str) -> Callable[..., object]:
+        each = commands.add_parser(
+            action.__name__, help=summary, description=action.__doc__, epilog=_EXIT_CODES
+        )
+        each.set_defaults(action=action, checkpoint=None)
+        add = each.add_argument
+        add(
+            "model",
+            help="a GraphDef, MetaGraph, checkpoint, SavedModel, event or TFRecord file, or its folder",
+        )
+        add(
+            "--tags",
+            metavar="TAG,TAG",
+            help="which graph of a SavedModel (default: the only one, or `serve`)",
+        )
+        if action is not inspect:
+            add(
+                "--signature",
+                metavar="KEY",
+                help="whose keys name the inputs and outputs (default: serving_default)",
+            )
+            add(
+                "--fetch",
+                action="append",
+                default=[],
+                metavar="NAME",
+                help="an output's key, or any tensor; may be repeated",
+            )
+        if action in (predict, profile):
+            add(
+                "-i",
+                "--input",
+                action="append",
+                default=[],
+                metavar="[NAME=]VALUE",
+                help="a .npy file, a .npz file of named arrays, JSON such as 0.5 or [[1,2]], or any file for a string input; may be repeated",
+            )
+        if action is not draw:
+            add("--checkpoint", metavar="PATH", help="the weights, if they are not beside the graph")
+            add("--json", action="store_true", help="print JSON")
+        return add
+
+    command(inspect, "list a model's inputs, outputs, signatures, variables and ops")
+    add = command(predict, "run a model on arrays")
+    add("-o", "--output", metavar="FILE", help="a .npz file for all outputs, or a .npy file for one")
+    add = command(draw, "draw a graph")
+    add("-o", "--output", metavar="FILE", help="a .svg or .dot file (default: SVG on standard output)")
+    add(
+        "--feed",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="a tensor whose value is given; may be repeated",
+    )
+    add(
+        "--depth",
+        type=_positive,
+        metavar="N",
+        help="fold name scopes below this depth (default: so as to fit)",
+    )
+    add = command(profile, "time each op of a run")
+    add("--runs", type=_positive, default=10, metavar="N", help="how many runs to time (default: 10)")
+    add("--trace", metavar="FILE", help="write the last run as a Chrome trace")
+    return parser
+
+
+def execute(arguments: list[str]) -> int:
+    options = _parser().parse_args(arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        status = options.action(options)
+        sys.stdout.flush()
+    except BrokenPipeError:  # As when `head` has seen enough. Python would try to flush again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except (OpError, OSError, ValueError, TypeError, RuntimeError, DecodeError, MemoryError) as error:
+        print(f"tensorrill: {error.message if isinstance(error, OpError) else error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    return status
