@@ -10,13 +10,41 @@ That is Python 3.7, so files that use the oracle keep to its syntax. They reach 
 `tf` argument or fixture, and import Hypothesis nowhere.
 """
 
+import base64
+import contextlib
 import json
+import os
+import tempfile
 import zlib
 from pathlib import Path
 
 import numpy as np
 
 RECORDINGS = Path(__file__).parent / "recorded"
+
+
+@contextlib.contextmanager
+def working_in(folder):
+    before = os.getcwd()
+    os.chdir(folder)
+    try:
+        yield
+    finally:
+        os.chdir(before)
+
+
+def raw_op(tf, op_type, *inputs, **attrs):
+    """An op that has no public function."""
+    if tf.__name__ == "tensorrill":
+        from tensorrill.framework.apply import apply_op
+
+        return apply_op(op_type, *inputs, **attrs)
+    return getattr(tf.raw_ops, op_type).__wrapped__(*inputs, **attrs)
+
+
+def plain(structure):
+    """Results of a run, as `Oracle.same` can compare them."""
+    return [encode(leaf) for leaf in flatten(structure)]
 
 
 def flatten(structure):
@@ -101,6 +129,22 @@ class Oracle:
         """The plain data that `make(tf)` returned under TensorFlow, such as a graph that it built."""
         with self.tf.Graph().as_default():
             return self._expected(make(self.tf) if self._is_recording else None)
+
+    def files_from_tensorflow(self, write, folder):
+        """Puts into `folder` the files that `write(tf, folder)` made under TensorFlow. Returns its result."""
+
+        def make(tf):
+            with tempfile.TemporaryDirectory() as scratch, working_in(scratch):
+                result, files = write(tf, "."), filter(Path.is_file, Path().rglob("*"))
+                return result, {
+                    str(f): base64.b85encode(zlib.compress(f.read_bytes())).decode() for f in files
+                }
+
+        result, files = self.from_tensorflow(make)
+        for name, packed in files.items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_bytes(zlib.decompress(base64.b85decode(packed)))
+        return result
 
     def _array(self, source):
         if isinstance(source, tuple):

@@ -141,3 +141,21 @@ def test_cropping_an_image_of_unknown_size(oracle):
         return tf.image.resize_image_with_crop_or_pad(x, 2, 5), tf.image.central_crop(x, 0.5)
 
     oracle.check(build, [(5, 4, 1)], static=False, names=False)
+
+
+@pytest.mark.parametrize("floor", [float("-inf"), 0.4])
+def test_later_kinds_of_suppression(oracle, floor):
+    def build(tf, boxes, scores):
+        image, one = tf.image, (boxes[0, :, 0], scores[0, :, 0])
+        results = [
+            *(image.non_max_suppression_padded(*one, 15, 0.2, floor, pads) for pads in (False, True)),
+            *(image.non_max_suppression_with_scores(*one, 9, 0.6, floor, sigma) for sigma in (0.0, 0.1)),
+            image.combined_non_max_suppression(boxes, scores, 2, 7, 0.2, floor, pad_per_class=True),
+            image.combined_non_max_suppression(boxes[:, :, :1], scores, 3, 12, 0.3, floor, clip_boxes=False),
+        ]
+        return tf.concat([tf.to_float(tf.reshape(each, [-1])) for each in tf.nest.flatten(results)], 0)
+
+    boxes, scores = (
+        np.float32(oracle.random.uniform(-0.1, 1.1, shape)) for shape in [(2, 12, 3, 4), (2, 12, 3)]
+    )
+    oracle.check(build, [boxes, scores], names=False)

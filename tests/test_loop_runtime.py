@@ -164,7 +164,7 @@ def counting_loop():
         ("while/add", 1, "while/Const", "different frames"),
         ("y", 0, "while/cond/Merge", "cannot be fetched"),
         ("while/Exit_1", 0, "while/Switch_1:1", "an Exit must read"),
-        ("while/Merge", 0, "while/NextIteration", "must merge one Enter"),
+        ("while/Merge", 0, "while/NextIteration", "merges nothing but back edges"),
         ("while/add", 0, "while/Enter", "only a loop variable's Merge"),
         ("while/Less", 0, "while/Identity", "cycle|depends on its body"),
         ("while/NextIteration_1", 0, "while/cond/Neg", "branch"),

@@ -155,7 +155,15 @@ std::vector<std::string> matching_files(const std::string& pattern) {
   if (file_exists(pattern)) return {pattern};
   glob_t found{};
   const std::unique_ptr<glob_t, void (*)(glob_t*)> owner(&found, globfree);
-  if (glob(pattern.c_str(), 0, nullptr, &found) != 0) return {};
+  // A folder that exists is no pattern, whatever its name holds.
+  const size_t folder_size = pattern.rfind('/') + 1;
+  const bool has_folder = file_exists(pattern.substr(0, folder_size));
+  std::string escaped;
+  for (size_t i = 0; i < pattern.size(); ++i) {
+    if (has_folder && i < folder_size && pattern[i] != '/') escaped += '\\';
+    escaped += pattern[i];
+  }
+  if (glob(escaped.c_str(), 0, nullptr, &found) != 0) return {};
   return {found.gl_pathv, found.gl_pathv + found.gl_pathc};
 }
 

@@ -65,10 +65,9 @@ std::string serialize(const IndexEntry& entry) {
   message.add_int(kDType, static_cast<int>(entry.dtype)).add_message(kShape, serialize(entry.shape));
   for (const TensorSlice& slice : entry.slices) message.add_message(kSlices, slice.serialize());
   if (!entry.slices.empty()) return message.take();
-  message.add_int(kShard, entry.shard).add_int(kOffset, static_cast<int64_t>(entry.offset));
-  return message.add_int(kSize, static_cast<int64_t>(entry.size))
-      .add_fixed32(kChecksum, entry.checksum)
-      .take();
+  message.add_nonzero(kShard, entry.shard).add_nonzero(kOffset, static_cast<int64_t>(entry.offset));
+  message.add_nonzero(kSize, static_cast<int64_t>(entry.size));
+  return message.add_fixed32(kChecksum, entry.checksum).take();
 }
 
 Index read_index(const std::string& prefix) {
@@ -116,7 +115,8 @@ uint32_t write_strings(const Tensor& value, DraftFile& file) {
   return crc32c(std::string_view(bytes).substr(lengths_end), crc);
 }
 
-uint32_t read_strings(std::string_view bytes, int64_t count, Tensor* destination) try {
+uint32_t read_strings(std::string_view bytes, int64_t count, Tensor* destination,
+                      const std::string& path) try {
   std::vector<uint64_t> lengths(count);
   uint32_t crc = 0;
   for (uint64_t& length : lengths) crc = add_length(crc, length = take_varint(bytes));
@@ -128,7 +128,7 @@ uint32_t read_strings(std::string_view bytes, int64_t count, Tensor* destination
   }
   return crc;
 } catch (const Error&) {
-  fail(Code::kDataLoss, "The lengths of the strings do not match their bytes");
+  fail(Code::kDataLoss, "The lengths of the strings do not match their bytes in {}", path);
 }
 
 class BundleReader final : public CheckpointReader {
@@ -174,9 +174,9 @@ class BundleReader final : public CheckpointReader {
       file.read(entry.offset + offset, count, part);
       return reinterpret_cast<const char*>(part);
     };
-    const uint32_t crc = dtype == DType::kString
-                             ? read_strings(file.read(entry.offset, entry.size), shape.size(), destination)
-                             : crc32c_in_parts(entry.size, threads, read_part);
+    const uint32_t crc = dtype == DType::kString ? read_strings(file.read(entry.offset, entry.size),
+                                                                shape.size(), destination, file.path())
+                                                 : crc32c_in_parts(entry.size, threads, read_part);
     if (masked(crc) != entry.checksum) {
       refuse_lfs_pointer(file);
       fail(Code::kDataLoss, "Checksum does not match: {} is damaged, or belongs to another index",

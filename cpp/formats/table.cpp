@@ -47,15 +47,22 @@ std::string uncompress_snappy(std::string_view input) {
   return output;
 }
 
-// No key shares a prefix with the one before it, so a search may start from any.
+// A key leaves out what it shares with the one before it, except at the starts, from which a search begins.
 class BlockWriter {
  public:
+  explicit BlockWriter(int keys_per_start) : keys_per_start_(keys_per_start) {}
+
   size_t size() const { return bytes_.size(); }
 
   void add(std::string_view key, std::string_view value) {
-    starts_.push_back(static_cast<uint32_t>(bytes_.size()));
-    for (const uint64_t number : {size_t{0}, key.size(), value.size()}) put_varint(bytes_, number);
-    bytes_.append(key).append(value);
+    if (keys_++ % keys_per_start_ == 0) {
+      starts_.push_back(static_cast<uint32_t>(bytes_.size()));
+      last_key_.clear();
+    }
+    const size_t shared = std::ranges::mismatch(key, last_key_).in1 - key.begin();
+    for (const uint64_t number : {shared, key.size() - shared, value.size()}) put_varint(bytes_, number);
+    bytes_.append(key.substr(shared)).append(value);
+    last_key_ = key;
   }
 
   // Returns the block's handle.
@@ -68,14 +75,23 @@ class BlockWriter {
     put_varint(handle, bytes_.size());
     file += bytes_ += kPlain;
     put_fixed(file, masked(crc32c(bytes_)));
-    *this = {};
+    *this = BlockWriter(keys_per_start_);
     return handle;
   }
 
  private:
+  int keys_per_start_;
+  int keys_ = 0;
+  std::string last_key_;
   std::string bytes_;
   std::vector<uint32_t> starts_;
 };
+
+// The shortest key that does not sort before this one.
+std::string short_bound(const std::string& key) {
+  const size_t last = key.find_first_not_of('\xff');
+  return last == std::string::npos ? key : key.substr(0, last) + static_cast<char>(key[last] + 1);
+}
 
 }  // namespace
 
@@ -140,14 +156,15 @@ void refuse_lfs_pointer(const InputFile& file) {
 
 std::string serialize_table(const TableEntries& entries) {
   std::string file;
-  BlockWriter block;
-  BlockWriter index;
+  BlockWriter block(16);
+  BlockWriter index(1);
   size_t left = entries.size();
   for (const auto& [key, value] : entries) {
     block.add(key, value);
-    if (--left == 0 || block.size() >= kBlockBytes) index.add(key, block.move_to(file));
+    if (--left == 0 || block.size() >= kBlockBytes)
+      index.add(left == 0 ? short_bound(key) : key, block.move_to(file));
   }
-  std::string footer = BlockWriter().move_to(file);
+  std::string footer = BlockWriter(1).move_to(file);
   footer += index.move_to(file);
   footer.resize(kFooterBytes - sizeof kMagic);
   put_fixed(footer, kMagic);

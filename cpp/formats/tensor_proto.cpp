@@ -85,7 +85,7 @@ MessageWriter serialize(const Shape& shape) {
   MessageWriter message;
   if (!shape.has_rank()) message.add_int(shape_field::kUnknownRank, 1);
   for (const int64_t dim : shape.dims()) {
-    message.add_message(shape_field::kDim, MessageWriter().add_int(shape_field::kDimSize, dim));
+    message.add_message(shape_field::kDim, MessageWriter().add_nonzero(shape_field::kDimSize, dim));
   }
   return message;
 }
@@ -161,10 +161,10 @@ Tensor parse_tensor(std::string_view message) {
   return tensor;
 }
 
-MessageWriter serialize(const Tensor& tensor) {
+MessageWriter serialize(const Tensor& tensor, bool lists_lone_value) {
   const DType dtype = tensor.dtype();
-  // Tools that read graphs expect a lone value in its typed list.
-  const bool is_listed = dtype == DType::kString || (tensor.size() == 1 && is_plain(dtype));
+  const bool is_listed =
+      dtype == DType::kString || (lists_lone_value && tensor.size() == 1 && is_plain(dtype));
   MessageWriter message;
   message.add_int(tensor_field::kDType, static_cast<int>(dtype));
   message.add_message(tensor_field::kShape, serialize(tensor.shape()));

@@ -83,7 +83,7 @@ MessageWriter TensorSlice::serialize() const {
   for (size_t axis = 0; axis < starts.size(); ++axis) {
     MessageWriter extent;
     if (lengths[axis] != kWholeAxis)
-      extent.add_int(slice_field::kStart, starts[axis]).add_int(slice_field::kLength, lengths[axis]);
+      extent.add_nonzero(slice_field::kStart, starts[axis]).add_int(slice_field::kLength, lengths[axis]);
     message.add_message(slice_field::kExtent, extent);
   }
   return message;

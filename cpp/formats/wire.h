@@ -52,6 +52,10 @@ Field find_field(std::string_view message, int number);
 class MessageWriter {
  public:
   MessageWriter& add_int(int number, int64_t value);
+  // As protobuf writes a plain field, whose absence means zero.
+  MessageWriter& add_nonzero(int number, int64_t value) {
+    return value == 0 ? *this : add_int(number, value);
+  }
   MessageWriter& add_float(int number, float value);
   MessageWriter& add_double(int number, double value);
   MessageWriter& add_fixed32(int number, uint32_t value);

@@ -1,5 +1,7 @@
 // Ops that decode and encode pictures and compressed bytes. The host adds their kernels.
 
+#include <algorithm>
+
 #include "graph/infer_context.h"
 
 namespace tensorrill {
@@ -7,9 +9,15 @@ namespace {
 
 void infer_decode(InferContext& c) {
   c.input_with_rank(0, 0);
-  if (c.num_inputs() > 1) merge(c.input_shape(1), {4});
+  PartialInts window(4);
+  if (c.num_inputs() > 1) {
+    merge(c.input_shape(1), {4});
+    // A wrong window is for the kernel to refuse.
+    if (!c.running()) window = c.input_ints(1).value_or(window);
+  }
+  const auto side = [&](int i) { return std::max(window[i].value_or(kUnknown), kUnknown); };
   const int64_t channels = c.attr<int64_t>("channels");
-  c.set_output(0, {kUnknown, kUnknown, channels > 0 ? channels : kUnknown});
+  c.set_output(0, {side(2), side(3), channels > 0 ? channels : kUnknown});
 }
 
 void infer_decode_any(InferContext& c) {

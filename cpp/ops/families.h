@@ -47,6 +47,10 @@ void add_summary_ops(OpTable& table);
 void add_audio_ops(OpTable& table);
 void add_codec_ops(OpTable& table);
 void add_quantized_ops(OpTable& table);
+void add_einsum_ops(OpTable& table);
+void add_counting_ops(OpTable& table);
+void add_ragged_ops(OpTable& table);
+void add_suppression_ops(OpTable& table);
 void add_image_ops(OpTable& table);
 void add_string_ops(OpTable& table);
 

@@ -48,6 +48,10 @@ const OpTable& builtin_ops() {
     add_audio_ops(*table);
     add_codec_ops(*table);
     add_quantized_ops(*table);
+    add_einsum_ops(*table);
+    add_counting_ops(*table);
+    add_ragged_ops(*table);
+    add_suppression_ops(*table);
     add_image_ops(*table);
     add_string_ops(*table);
     return table;

@@ -53,17 +53,6 @@ void infer_search(InferContext& c) {
   c.set_output(0, {merge(sorted[0], values[0]), values[1]});
 }
 
-void infer_non_max_suppression(InferContext& c) {
-  const Shape boxes = c.input_with_rank(0, 2);
-  merge(boxes[1], 4);
-  check_indexable(merge(boxes[0], c.input_with_rank(1, 1)[0]));
-  for (int i = 2; i < c.num_inputs(); ++i) c.input_with_rank(i, 0);
-  c.set_output(0, {kUnknown});
-}
-
-constexpr std::string_view kSuppressionAttrs =
-    "T: float16 | float32 = float32; T_threshold: float16 | float32 = float32";
-
 constexpr OpDef kOps[] = {
     {.signature = "TopK(input: T) -> (values: T, indices: int32)",
      .attrs = "k: int >= 0; sorted: bool = true; T: real",
@@ -87,20 +76,6 @@ constexpr OpDef kOps[] = {
     {.signature = "UpperBound(sorted_inputs: T, values: T) -> (output: out_type)",
      .attrs = "T: real; out_type: index = int32",
      .infer = infer_search},
-    {.signature = "NonMaxSuppression(boxes: float32, scores: float32, max_output_size: int32) -> "
-                  "(selected_indices: int32)",
-     .attrs = "iou_threshold: float = 0.5",
-     .infer = infer_non_max_suppression},
-    {.signature =
-         "NonMaxSuppressionV2(boxes: T, scores: T, max_output_size: int32, iou_threshold: T_threshold) -> "
-         "(selected_indices: int32)",
-     .attrs = kSuppressionAttrs,
-     .infer = infer_non_max_suppression},
-    {.signature =
-         "NonMaxSuppressionV3(boxes: T, scores: T, max_output_size: int32, iou_threshold: T_threshold, "
-         "score_threshold: T_threshold) -> (selected_indices: int32)",
-     .attrs = kSuppressionAttrs,
-     .infer = infer_non_max_suppression},
 };
 
 }  // namespace

@@ -108,18 +108,7 @@ void infer_sparse_segment_grad(InferContext& c) {
 constexpr std::string_view kScatterAttrs =
     "T: type; Tindices: index; bad_indices_policy: '' | 'DEFAULT' | 'ERROR' = ''";
 
-void infer_bincount(InferContext& c) {
-  c.input_with_rank(1, 0);
-  const std::optional<int64_t> size = c.input_int(1);
-  if (size.value_or(0) < 0) fail(Code::kInvalidArgument, "size ({}) must be non-negative", size.value_or(0));
-  if (c.running() && c.input_shape(2).size() > 0) merge(c.input_shape(0), c.input_shape(2));
-  c.set_output(0, {size.value_or(kUnknown)});
-}
-
 constexpr OpDef kOps[] = {
-    {.signature = "Bincount(arr: int32, size: int32, weights: T) -> (bins: T)",
-     .attrs = "T: index | float32 | float64",
-     .infer = infer_bincount},
     {.signature = "ScatterNd(indices: Tindices, updates: T, shape: Tindices) -> (output: T)",
      .attrs = kScatterAttrs,
      .infer = infer_scatter_nd},

@@ -27,6 +27,14 @@ void infer_handle(InferContext& c) {
 
 void infer_read(InferContext& c) { c.set_output(0, variable_shape(c)); }
 
+void infer_variable_shape(InferContext& c) {
+  const Shape shape = variable_shape(c);
+  c.set_output(0, {shape.rank()});
+  if (shape.is_defined()) return c.set_output_ints(0, PartialInts(shape.dims().begin(), shape.dims().end()));
+  if (c.running())
+    fail(Code::kUnimplemented, "VariableShape needs a variable that was declared with a full shape");
+}
+
 // A write checks shapes here while the graph is built. When running, it checks under the variable's lock.
 void infer_update(InferContext& c) {
   if (c.running()) return;
@@ -104,6 +112,9 @@ constexpr OpDef kOps[] = {
      .attrs = "dtype: type",
      .infer = infer_read,
      .flags = kStateful},
+    {.signature = "VariableShape(input: resource) -> (output: out_type)",
+     .attrs = "out_type: index = int32",
+     .infer = infer_variable_shape},
     {.signature = "ResourceGather(resource: resource, indices: Tindices) -> (output: dtype)",
      .attrs = "batch_dims: int = 0; validate_indices: bool = true; dtype: type; Tindices: index",
      .infer = infer_resource_gather,

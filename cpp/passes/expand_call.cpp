@@ -166,6 +166,11 @@ class Expander {
     if (is_control) return '^' + full_name;
     const auto [output, index] = split_once(port, ':');
     const std::vector<FunctionDef::Argument> outputs = outputs_of(*found->second);
+    if (outputs.empty()) {  // An op that we lack fails if it is needed. Till then, its outputs only have to
+                            // differ.
+      const auto known = unknown_ports_.emplace(port, static_cast<int>(unknown_ports_.size())).first;
+      return input_name(full_name, known->second);
+    }
     const auto first = std::ranges::find(outputs, output, &FunctionDef::Argument::name) - outputs.begin();
     const int position = static_cast<int>(first) + parse_number<uint16_t>(index).value_or(0);
     return calls(*found->second) ? output_name(full_name, position) : input_name(full_name, position);
@@ -361,6 +366,7 @@ class Expander {
   const Graph& outer_;
   GraphDef def_;
   TextMap<FunctionDef> functions_;
+  TextMap<int> unknown_ports_;
   int depth_ = 0;
 };
 

@@ -138,3 +138,5 @@ for size in [2, 3], [1, 2]:
         BOXES,
         **SINGLE,
     )
+
+case("RGBToHSV", lambda tf, x: tf.image.rgb_to_hsv(x), np.random.RandomState(0).uniform(size=(12, 3)))

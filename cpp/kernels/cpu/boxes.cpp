@@ -28,7 +28,7 @@ struct Rectangle {
   int64_t top, left, bottom, right;
 };
 
-// The colours that boxes take in turn.
+// The colours that boxes take in turn. In a grey picture, the first is white and serves all.
 constexpr std::array<std::array<float, 4>, 10> kPalette = {{{1, 1, 0, 1},
                                                             {0, 0, 1, 1},
                                                             {1, 0, 0, 1},
@@ -47,8 +47,9 @@ Step prepare_drawing(PrepareContext& c) {
   return [=, height = shape[1], width = shape[2], channels = shape[3]](const StepContext& s) {
     std::ranges::copy(s.input_span<float>(0), s.output<float>(0));
     for (int64_t i = 0; i < s.input_tensor(1).size() / 4; ++i) {
-      const float* color = colors[0] > 0 ? s.input<float>(2) + i % boxes % colors[0] * colors[1]
-                                         : kPalette.at(i % boxes % kPalette.size()).data();
+      const float* color = colors[0] > 0
+                               ? s.input<float>(2) + i % boxes % colors[0] * colors[1]
+                               : kPalette.at(channels == 1 ? 0 : i % boxes % kPalette.size()).data();
       const Rectangle box = Rectangle::of(s.input<float>(1) + 4 * i, height - 1, width - 1);
       if (box.top > box.bottom || box.left > box.right) continue;
       const auto fill = [&](const Rectangle& line) {

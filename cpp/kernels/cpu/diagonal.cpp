@@ -62,6 +62,37 @@ Step prepare_matrix_diag_part(PrepareContext& c) {
   return prepare_diagonals(c, Matrices::batch(c.input_shape(0)));
 }
 
+// The later versions, which take any band of diagonals, and pad the short ones on one side.
+template <bool kExtracts>
+Step prepare_band(PrepareContext& c) {
+  if (c.output_shape(0).size() == 0) return {};
+  const bool is_set = !kExtracts && c.num_inputs() == 3;
+  const int band_input = is_set ? 1 : 0;
+  const std::vector<int64_t> k = c.input_value(band_input + 1).ints();
+  const Matrices m = Matrices::batch(kExtracts ? c.input_shape(0) : c.output_shape(0));
+  const int64_t longest = (kExtracts ? c.output_shape(0) : c.input_shape(band_input)).back();
+  return [=, align = c.attr_or<std::string>("align", "LEFT_LEFT"),
+          dtype = c.output_dtype(0)](const StepContext& s) {
+    const auto copy = [&](int input, int64_t from, int64_t to) {
+      copy_elements(dtype, s.input(input) + from * size_of(dtype), s.output(0) + to * size_of(dtype), 1);
+    };
+    for (int64_t i = 0; i < s.output_tensor(0).size(); ++i)
+      is_set ? copy(0, i, i) : copy(s.num_inputs() - 1, 0, i);
+    for (int64_t matrix = 0, line = 0; matrix < m.count; ++matrix) {
+      for (int64_t d = k.back(); d >= k[0]; --d, ++line) {
+        const int64_t row = std::max<int64_t>(-d, 0), col = std::max<int64_t>(d, 0);
+        const int64_t length = std::min(m.rows - row, m.cols - col);
+        const bool is_left = d > 0 ? align.starts_with("LEFT") : align.ends_with("LEFT");
+        for (int64_t i = 0; i < length; ++i) {
+          const int64_t in_band = line * longest + (is_left ? 0 : longest - length) + i;
+          const int64_t in_matrix = (matrix * m.rows + row + i) * m.cols + col + i;
+          kExtracts ? copy(0, in_matrix, in_band) : copy(band_input, in_band, in_matrix);
+        }
+      }
+    }
+  };
+}
+
 // How many diagonals to keep on one side, where a negative number means all.
 int64_t band_width(const Tensor& requested, int64_t limit, std::string_view name) {
   const int64_t width = requested.as_int();
@@ -98,6 +129,8 @@ void add_diagonal_kernels(KernelTable& table) {
   table.add("DiagPart", prepare_diag_part);
   table.add({"MatrixDiag", "MatrixSetDiag"}, prepare_matrix_diag);
   table.add("MatrixDiagPart", prepare_matrix_diag_part);
+  table.add({"MatrixDiagV2", "MatrixDiagV3", "MatrixSetDiagV2", "MatrixSetDiagV3"}, prepare_band<false>);
+  table.add({"MatrixDiagPartV2", "MatrixDiagPartV3"}, prepare_band<true>);
   table.add("MatrixBandPart", prepare_matrix_band_part);
 }
 

@@ -58,6 +58,10 @@ KernelTable& shared_table() {
     add_audio_kernels(*table);
     add_text_kernels(*table);
     add_quantized_kernels(*table);
+    add_einsum_kernels(*table);
+    add_counting_kernels(*table);
+    add_ragged_kernels(*table);
+    add_suppression_kernels(*table);
     add_color_kernels(*table);
     add_box_kernels(*table);
     add_string_kernels(*table);

@@ -125,7 +125,9 @@ class TextFile {
 
   void operator()(const StepContext& s, Table& table) const {
     const std::string& path = *s.input<std::string>(1);
-    const std::string contents = read_file(path);
+    std::string contents = read_file(path);
+    if (contents.find('\n') == std::string::npos)
+      std::ranges::replace(contents, '\r', '\n');  // Old Mac files.
     std::string_view rest = contents;
     if (rest.starts_with(kByteOrderMark)) rest.remove_prefix(kByteOrderMark.size());
     rest = rest.substr(0, rest.find_last_not_of("\r\n") + 1);

@@ -265,7 +265,9 @@ Step prepare_parse_tensor(PrepareContext& c) {
 }
 
 Step prepare_serialize_tensor(PrepareContext&) {
-  return [](const StepContext& s) { *s.output<std::string>(0) = serialize(s.input_tensor(0)).take(); };
+  return [](const StepContext& s) {
+    *s.output<std::string>(0) = serialize(s.input_tensor(0), /*lists_lone_value=*/false).take();
+  };
 }
 
 }  // namespace

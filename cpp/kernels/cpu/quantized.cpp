@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include "device/kernel.h"
 #include "ops/convolution.h"
@@ -118,9 +119,12 @@ Step prepare_dequantize(PrepareContext& c) {
 
 void quantize_scaled(const StepContext& s, float low, float high, bool rounds_to_even) {
   const Limits limits(s.output_tensor(0).dtype());
-  const float most = std::max(-low, high);
-  const float least = limits.lowest < 0 ? -most : 0;
-  const float scale = static_cast<float>(limits.highest) / most;
+  const auto scale_for = [](double limit, float bound) {
+    return limit * bound > 0 ? static_cast<float>(limit) / bound : std::numeric_limits<float>::max();
+  };
+  const float scale = std::min(scale_for(limits.lowest, low), scale_for(limits.highest, high));
+  const float least = static_cast<float>(limits.lowest) / scale;
+  const float most = static_cast<float>(limits.highest) / scale;
   map_levels(s, [&](double x) {
     const float level = std::clamp(static_cast<float>(x), least, most) * scale;
     return rounds_to_even ? std::nearbyint(level) : std::round(level);

@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
-#include <limits>
 
 #include "device/kernel.h"
 
@@ -127,60 +126,6 @@ Step prepare_in_top_k(PrepareContext& c) {
   });
 }
 
-struct Box {
-  // Any two opposite corners, as [y1, x1, y2, x2].
-  explicit Box(const float* corners)
-      : top(std::min(corners[0], corners[2])),
-        left(std::min(corners[1], corners[3])),
-        bottom(std::max(corners[0], corners[2])),
-        right(std::max(corners[1], corners[3])) {}
-
-  float area() const { return (bottom - top) * (right - left); }
-
-  float top;
-  float left;
-  float bottom;
-  float right;
-};
-
-float intersection_over_union(const Box& a, const Box& b) {
-  if (a.area() <= 0 || b.area() <= 0) return 0;
-  const float shared = std::max(std::min(a.bottom, b.bottom) - std::max(a.top, b.top), 0.0F) *
-                       std::max(std::min(a.right, b.right) - std::max(a.left, b.left), 0.0F);
-  return shared / (a.area() + b.area() - shared);
-}
-
-Step prepare_non_max_suppression(PrepareContext& c) {
-  const int64_t count = c.input_shape(1)[0];
-  c.request_scratch(count * sizeof(Candidate));
-  c.set_cost({200 * static_cast<double>(count)});
-  return [count, overlap_attr = c.attr_or("iou_threshold", 0.0F)](const StepContext& s) {
-    const float* boxes = s.input<float>(0);
-    const float* scores = s.input<float>(1);
-    const int32_t limit = *s.input<int32_t>(2);
-    const float overlap = s.num_inputs() > 3 ? *s.input<float>(3) : overlap_attr;
-    const float floor = s.num_inputs() > 4 ? *s.input<float>(4) : -std::numeric_limits<float>::infinity();
-    if (!(overlap >= 0 && overlap <= 1)) fail(Code::kInvalidArgument, "iou_threshold must be in [0, 1]");
-
-    auto* const candidates = s.scratch<Candidate>();
-    Candidate* end = candidates;
-    for (int32_t i = 0; i < count; ++i) {
-      if (scores[i] > floor) *end++ = {key_of(scores[i]), i};
-    }
-    std::sort(candidates, end);
-    const auto box_of = [&](const Candidate& candidate) { return Box(boxes + int64_t{4} * candidate.index); };
-    int64_t kept = 0;
-    for (const Candidate* next = candidates; next != end && kept < limit; ++next) {
-      const auto suppresses = [&, box = box_of(*next)](const Candidate& better) {
-        return intersection_over_union(box, box_of(better)) >= overlap;
-      };
-      if (std::none_of(candidates, candidates + kept, suppresses)) candidates[kept++] = *next;
-    }
-    std::transform(candidates, candidates + kept, s.allocate_output<int32_t>(0, {kept}),
-                   [](const Candidate& candidate) { return candidate.index; });
-  };
-}
-
 Step prepare_search(PrepareContext& c) {
   const int64_t length = c.input_shape(0)[1];
   const int64_t per_row = c.input_shape(1)[1];
@@ -212,8 +157,6 @@ void add_ranking_kernels(KernelTable& table) {
   table.add({"TopK", "TopKV2"}, widening<prepare_top_k>);
   table.add("NthElement", widening<prepare_nth_element>);
   table.add({"InTopK", "InTopKV2"}, prepare_in_top_k);
-  table.add({"NonMaxSuppression", "NonMaxSuppressionV2", "NonMaxSuppressionV3"},
-            widening<prepare_non_max_suppression>);
 }
 
 }  // namespace tensorrill

@@ -227,24 +227,9 @@ Step prepare_sorted(PrepareContext& c) {
 }
 
 // Without weights, each value counts once.
-Step prepare_bincount(PrepareContext& c) {
-  return dispatch<int32_t, int64_t, float, double>(c.output_dtype(0), [&]<class T>() -> Step {
-    return [size = c.output_shape(0)[0]](const StepContext& s) {
-      const std::span<const int32_t> values = s.input_span<int32_t>(0);
-      const std::span<const T> weights = s.input_span<T>(2);
-      std::fill_n(s.output<T>(0), size, T());
-      for (size_t i = 0; i < values.size(); ++i) {
-        if (values[i] < 0) fail(Code::kInvalidArgument, "Input arr must be non-negative!");
-        if (values[i] < size) s.output<T>(0)[values[i]] += weights.empty() ? T(1) : weights[i];
-      }
-    };
-  });
-}
-
 }  // namespace
 
 void add_segment_kernels(KernelTable& table) {
-  table.add("Bincount", prepare_bincount);
   using enum Combine;
   table.add("ScatterNd", widening<prepare_scatter<kAdd, -1, 0, 1>>);
   table.add("TensorScatterUpdate", prepare_scatter<kAssign, 0, 1, 2>);

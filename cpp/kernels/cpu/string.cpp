@@ -126,8 +126,8 @@ Step prepare_reduce_join(PrepareContext& c) {
       for (const int64_t offset : inner) offsets.push_back(offset + i * strides[axis]);
     }
   };
-  std::vector<int64_t> parts = {};
-  std::vector<int64_t> starts = {};
+  std::vector<int64_t> parts = {0};
+  std::vector<int64_t> starts = {0};
   SmallVector<int, 4> reduced;
   for (const int64_t given : c.input_value(1).ints()) {
     const int axis = normalize_axis(given, shape.rank());

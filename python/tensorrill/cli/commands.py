@@ -15,7 +15,9 @@ from tensorrill.cli.predict import predict
 from tensorrill.cli.profile import profile
 from tensorrill.framework.errors import OpError
 
-_EXIT_CODES = "Exit codes: 0 done, 1 failed, 2 wrong arguments, 3 the outputs need an op that tensorrill lacks (`inspect`)."
+_EXIT_CODES = (
+    "Exit codes: 0 done, 1 failed, 2 wrong arguments, 3 `inspect` found that a needed op is missing."
+)
 
 
 def _positive(text: str) -> int:
@@ -67,7 +69,8 @@ def _parser() -> argparse.ArgumentParser:
                 action="append",
                 default=[],
                 metavar="[NAME=]VALUE",
-                help="a .npy file, a .npz file of named arrays, JSON such as 0.5 or [[1,2]], or any file for a string input; may be repeated",
+                help="a .npy file, a .npz file of named arrays, JSON such as 0.5 or [[1,2]], "
+                "or any file for a string input; may be repeated",
             )
         if action is not draw:
             add("--checkpoint", metavar="PATH", help="the weights, if they are not beside the graph")

@@ -49,14 +49,11 @@ def _picture(nodes: Any, groups: dict[str, _Group], marks: dict[str, str]) -> tu
     numbers = {group: number for number, group in enumerate(sizes)}
     last = {groups[node.name]: node for node in nodes}
     marked = {groups[name]: mark for name, mark in marks.items()}
-    boxes = [
-        Box(
-            *((last[group].name, last[group].op) if size == 1 else (f"{group[0]}/", f"{size} nodes")),
-            *group[1:],
-            marked.get(group, ""),
-        )
-        for group, size in sizes.items()
-    ]
+    boxes = []
+    for group, size in sizes.items():
+        scope, device, is_needed = group
+        name, kind = (last[group].name, last[group].op) if size == 1 else (f"{scope}/", f"{size} nodes")
+        boxes.append(Box(name, kind, device, is_needed, marked.get(group, "")))
     carries_data: dict[tuple[int, int], bool] = {}
     for node in nodes:
         for name in node.input:
@@ -68,7 +65,7 @@ def _picture(nodes: Any, groups: dict[str, _Group], marks: dict[str, str]) -> tu
 
 
 def draw(options: Any) -> int:
-    """Draws a graph, with a colour for each device. With --fetch or --signature, what is pruned away is grey."""
+    """Draws a graph, with a colour for each device. What --fetch or --signature prunes away is grey."""
     path = options.output
     if path is not None and not path.endswith((".svg", ".dot")):
         raise ValueError(f"The output file must end with .svg or .dot: {path}")
@@ -90,7 +87,8 @@ def draw(options: Any) -> int:
         write_atomically(path, as_dot(boxes, arrows, caption))
     elif len(boxes) > _MOST_BOXES:
         raise ValueError(
-            f"An SVG holds at most {_MOST_BOXES} boxes, and this has {len(boxes)}. Lower --depth, or write a .dot file."
+            f"An SVG holds at most {_MOST_BOXES} boxes, and this has {len(boxes)}. "
+            "Lower --depth, or write a .dot file."
         )
     elif path is not None:
         write_atomically(path, as_svg(boxes, arrows, caption))

@@ -159,8 +159,9 @@ def _print(report: Report) -> None:
         print_table("Inputs", _rows(report.get("inputs", [])))
         print_table("Likely outputs", _rows(report.get("outputs", [])))
     variables = report.get("variables", [])
+    values = sum(math.prod(size or 0 for size in each["shape"] or ()) for each in variables)
     print_table(
-        f"Variables ({sum(math.prod(size or 0 for size in each['shape'] or ()) for each in variables):,} values)",
+        f"Variables ({values:,} values)",
         _rows(variables),
     )
     for key in ("features", "summaries"):
@@ -182,7 +183,7 @@ def _print(report: Report) -> None:
 
 
 def inspect(options: Any) -> int:
-    """Lists what a file holds, and any op in it that tensorrill lacks. Exits with 3 if the outputs need one."""
+    """Lists what a file holds, and any op that tensorrill lacks. Exits with 3 if the outputs need one."""
     model = open_model(options)
     report: Report = {"path": model.path, "format": model.format}
     if model.meta_graph is not None:

@@ -68,7 +68,7 @@ def _likely_outputs(nodes: Any) -> list[str]:
         for name in node.input:
             readers.setdefault(node_name(name), []).append(node.name)
     upkeep = {node.name for node in nodes if any(word in node.op for word in _UPKEEP) and node.op != "Assert"}
-    upkeep = reachable(readers, upkeep | {node.name for node in nodes if node.name.startswith("gradients")})
+    upkeep = reachable(readers, upkeep | {node.name for node in nodes if "gradients" in node.name})
     fed = reachable(readers, [node.name for node in nodes if node.op.startswith("Placeholder")])
     last = [
         node.name
@@ -95,8 +95,8 @@ def interface_of(model: Model, signature: str | None = None) -> Interface:
         return Interface(
             tensor_names(signatures[signature].inputs), tensor_names(signatures[signature].outputs)
         )
-    saver_scope = model.meta_graph.saver_def.filename_tensor_name.rpartition("/")[0] or "save"
-    nodes = [node for node in nodes if not node.name.startswith(f"{saver_scope}/")]
+    savers = {node.name.rpartition("/")[0] + "/" for node in nodes if node.op in ("SaveV2", "SaveSlices")}
+    nodes = [node for node in nodes if not node.name.startswith(tuple(savers))]
     inputs = [node.name for node in nodes if node.op.startswith("Placeholder")]
     return Interface(*({name: f"{name}:0" for name in side} for side in (inputs, _likely_outputs(nodes))))
 

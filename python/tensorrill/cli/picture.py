@@ -59,7 +59,7 @@ def _legend(boxes: list[Box]) -> list[tuple[str, str]]:
 
 
 def _path(route: list[Point]) -> str:
-    """Leaves a box by its lower edge and enters by the upper one. An arrow that leads up does the opposite."""
+    """Leaves a box by its lower edge and enters by the upper one. On the way up, it is the opposite."""
     half = _HEIGHT / 2 if route[-1][1] > route[0][1] else -_HEIGHT / 2
     commands = [f"M{route[0][0]:.0f} {route[0][1] * _ROW + half:.0f}"]
     for (from_x, from_row), (x, row) in itertools.pairwise(route):
@@ -76,7 +76,8 @@ def _svg_box(box: Box, center: Point, width: float, fill: str) -> str:
         f'<g transform="translate({center[0]:.0f} {center[1] * _ROW})" fill="{box.ink}" text-anchor="middle">'
         f"<title>{escape(printable(f'{box.name} {box.device}'.strip()))}</title>"
         f'<rect x="{-width / 2:.0f}" y="{-_HEIGHT // 2}" width="{width:.0f}" height="{_HEIGHT}" rx="5" '
-        f'fill="{fill if box.is_needed else _PRUNED_FILL}" stroke="{box.ink}" stroke-width="{3 if box.mark else 1}"/>'
+        f'fill="{fill if box.is_needed else _PRUNED_FILL}" stroke="{box.ink}" '
+        f'stroke-width="{3 if box.mark else 1}"/>'
         f'<text y="-3">{name}</text><text y="12" font-style="italic">{kind}</text></g>'
     )
 
@@ -92,10 +93,12 @@ def as_svg(boxes: list[Box], arrows: list[Arrow], caption: str) -> str:
     right_edges += [(len(text) + 3) * _LETTER for _, text in [*legend, ("", caption)]]
     width, height = max(right_edges) + 2 * _MARGIN, top + max(row for _, row in centers) * _ROW + _HEIGHT
     parts = [
-        f'<svg xmlns="http://www.w3.org/2000/svg" width="{width:.0f}" height="{height}" font-family="monospace" font-size="12">',
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{width:.0f}" height="{height}" '
+        'font-family="monospace" font-size="12">',
         '<rect width="100%" height="100%" fill="white"/>',
         *(
-            f'<marker id="tip{color[1:]}" markerWidth="7" markerHeight="6" refX="7" refY="3" orient="auto"><path d="M0 0L7 3L0 6z" fill="{color}"/></marker>'
+            f'<marker id="tip{color[1:]}" markerWidth="7" markerHeight="6" refX="7" refY="3" '
+            f'orient="auto"><path d="M0 0L7 3L0 6z" fill="{color}"/></marker>'
             for color in (_INK, _FAINT, _CROSSING)
         ),
         f'<text x="{_MARGIN}" y="{_MARGIN + 6}" font-weight="bold">{caption}</text>',
@@ -110,7 +113,8 @@ def as_svg(boxes: list[Box], arrows: list[Arrow], caption: str) -> str:
     for arrow, route in zip(arrows, routes, strict=True):
         color, dashes = _color(arrow, boxes), "none" if arrow.carries_data else "3"
         parts.append(
-            f'<path d="{_path(route)}" fill="none" stroke="{color}" stroke-dasharray="{dashes}" marker-end="url(#tip{color[1:]})"/>'
+            f'<path d="{_path(route)}" fill="none" stroke="{color}" stroke-dasharray="{dashes}" '
+            f'marker-end="url(#tip{color[1:]})"/>'
         )
     parts += map(_svg_box, boxes, centers, widths, (fills[box.device] for box in boxes))
     return "\n".join([*parts, "</g></svg>\n"])
@@ -132,7 +136,8 @@ def as_dot(boxes: list[Box], arrows: list[Arrow], caption: str) -> str:
         label = _quoted(*box.lines, *[printable(box.device)] * bool(box.device))
         fill = fills[box.device] if box.is_needed else _PRUNED_FILL
         lines.append(
-            f'{number} [label={label} fillcolor="{fill}" color="{box.ink}" fontcolor="{box.ink}" penwidth={3 if box.mark else 1}]'
+            f'{number} [label={label} fillcolor="{fill}" color="{box.ink}" fontcolor="{box.ink}" '
+            f"penwidth={3 if box.mark else 1}]"
         )
     for arrow in arrows:
         style = "solid" if arrow.carries_data else "dashed"

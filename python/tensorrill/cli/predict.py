@@ -51,7 +51,7 @@ def predict(options: Any) -> int:
     request = Request(options)
     if path is not None and path.endswith(".npy") and len(request.fetches) > 1:
         raise ValueError(
-            f"A .npy file holds one array. Write a .npz file, or --fetch one of: {', '.join(request.fetches)}."
+            f"A .npy file holds one array. Use .npz, or --fetch one of: {', '.join(request.fetches)}."
         )
     if unfed := [f"{key} ({tensor.dtype.name} {tensor.shape})" for key, tensor in request.unfed().items()]:
         raise ValueError(f"Give a value with --input for: {', '.join(unfed)}.")

@@ -3,7 +3,7 @@
 import json
 import statistics
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from typing import Any
 
 import numpy as np
@@ -71,7 +71,7 @@ def profile(options: Any) -> int:
     request.run()  # The first run plans, and packs weights.
     run_ms = statistics.median(_milliseconds(request) for _ in range(options.runs))
     _traced(request)
-    by_node: dict[tuple[str, str], float] = Counter()
+    by_node: dict[tuple[str, str], float] = defaultdict(float)
     for _ in range(options.runs):
         trace = _traced(request)
         for step in (step for device in trace.dev_stats for step in device.node_stats):

@@ -124,7 +124,8 @@ class Request:
             return
         if not key and len(unfed := self.unfed()) != 1:
             raise ValueError(
-                f"Say which input {text} is for, as in NAME={text}. These lack a value: {', '.join(unfed) or 'none'}."
+                f"Say which input {text} is for, as in NAME={text}. "
+                f"These lack a value: {', '.join(unfed) or 'none'}."
             )
         tensor = self._input(key or next(iter(unfed)))
         self.feeds[tensor] = _value(text, tensor)

@@ -75,7 +75,7 @@ def map_fn(
             nest.assert_same_structure(dtype, results)
             return i + 1, _write(arrays, i, results)
 
-        options = {"parallel_iterations": parallel_iterations or 10, "back_prop": back_prop}
+        options: dict[str, Any] = {"parallel_iterations": parallel_iterations or 10, "back_prop": back_prop}
         return rows.stack(while_loop(lambda i, _: i < rows.count, step, [0, arrays], **options)[1], dtype)
 
 

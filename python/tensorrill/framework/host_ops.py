@@ -11,7 +11,8 @@ from tensorrill.framework import errors
 _OPS = {
     "ops.script_ops": "PyFunc PyFuncStateless",
     "ops.regex_kernels": "RegexFullMatch RegexReplace StaticRegexFullMatch StaticRegexReplace",
-    "image.decoders": "DecodeAndCropJpeg DecodeBmp DecodeGif DecodeImage DecodeJpeg DecodePng ExtractJpegShape",
+    "image.decoders": "DecodeAndCropJpeg DecodeBmp DecodeGif DecodeImage DecodeJpeg DecodePng "
+    "ExtractJpegShape",
     "image.encoders": "EncodeJpeg EncodeJpegVariableQuality EncodePng ImageSummary",
     "io.records": "DecodeCompressed",
 }

@@ -102,9 +102,11 @@ def contents(file: Any) -> dict[str, Any]:
 
 _PUBLIC = {
     "": "AttrValue ConfigProto Event GPUOptions GraphDef GraphOptions HistogramProto LogMessage MetaGraphDef "
-    "NameAttrList NodeDef OptimizerOptions RunMetadata RunOptions SessionLog Summary SummaryMetadata TensorInfo",
+    "NameAttrList NodeDef OptimizerOptions RunMetadata RunOptions SessionLog Summary SummaryMetadata "
+    "TensorInfo",
     "summary.": "Event SessionLog Summary SummaryDescription TaggedRunMetadata",
-    "train.": "BytesList Example Feature FeatureList FeatureLists Features FloatList Int64List SaverDef SequenceExample",
+    "train.": "BytesList Example Feature FeatureList FeatureLists Features FloatList Int64List "
+    "SaverDef SequenceExample",
 }
 for _prefix, _names in _PUBLIC.items():
     for _name in _names.split():

@@ -115,6 +115,76 @@ def non_max_suppression(
         return apply_op("NonMaxSuppressionV3", boxes, scores, max_output_size, overlap, lowest)
 
 
+@export("image.non_max_suppression_padded")
+def non_max_suppression_padded(
+    boxes: TensorLike,
+    scores: TensorLike,
+    max_output_size: TensorLike,
+    iou_threshold: TensorLike = 0.5,
+    score_threshold: TensorLike = float("-inf"),
+    pad_to_max_output_size: bool = False,
+    name: str | None = None,
+) -> tuple[Tensor, ...]:
+    """The indices, and how many of them are no padding."""
+    with name_scope(name, "non_max_suppression_padded", [boxes, scores]):
+        limits = max_output_size, iou_threshold, score_threshold
+        return tuple(
+            apply_op(
+                "NonMaxSuppressionV4", boxes, scores, *limits, pad_to_max_output_size=pad_to_max_output_size
+            )
+        )
+
+
+@export("image.non_max_suppression_with_scores")
+def non_max_suppression_with_scores(
+    boxes: TensorLike,
+    scores: TensorLike,
+    max_output_size: TensorLike,
+    iou_threshold: TensorLike = 0.5,
+    score_threshold: TensorLike = float("-inf"),
+    soft_nms_sigma: TensorLike = 0.0,
+    name: str | None = None,
+) -> tuple[Tensor, ...]:
+    """The indices and their scores. With `soft_nms_sigma`, an overlap below the threshold lowers a score."""
+    with name_scope(name, "non_max_suppression_with_scores", [boxes, scores]):
+        limits = max_output_size, iou_threshold, score_threshold, soft_nms_sigma
+        return tuple(apply_op("NonMaxSuppressionV5", boxes, scores, *limits)[:2])
+
+
+class _Detections(NamedTuple):
+    nmsed_boxes: Tensor
+    nmsed_scores: Tensor
+    nmsed_classes: Tensor
+    valid_detections: Tensor
+
+
+@export("image.combined_non_max_suppression")
+def combined_non_max_suppression(
+    boxes: TensorLike,
+    scores: TensorLike,
+    max_output_size_per_class: TensorLike,
+    max_total_size: TensorLike,
+    iou_threshold: TensorLike = 0.5,
+    score_threshold: TensorLike = float("-inf"),
+    pad_per_class: bool = False,
+    clip_boxes: bool = True,
+    name: str | None = None,
+) -> _Detections:
+    """For each picture of a batch, suppresses within each class and keeps the best of all classes."""
+    with name_scope(name, "combined_non_max_suppression", [boxes, scores]):
+        limits = max_output_size_per_class, max_total_size, iou_threshold, score_threshold
+        return _Detections(
+            *apply_op(
+                "CombinedNonMaxSuppression",
+                boxes,
+                scores,
+                *limits,
+                pad_per_class=pad_per_class,
+                clip_boxes=clip_boxes,
+            )
+        )
+
+
 @export("image.draw_bounding_boxes")
 def draw_bounding_boxes(
     images: TensorLike, boxes: TensorLike, name: str | None = None, colors: TensorLike = None

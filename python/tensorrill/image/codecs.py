@@ -5,7 +5,7 @@ from typing import Any
 from tensorrill.control.branches import case
 from tensorrill.framework.apply import apply_op
 from tensorrill.framework.convert import TensorLike, convert_to_tensor
-from tensorrill.framework.dtypes import int32, uint8, uint16
+from tensorrill.framework.dtypes import as_dtype, int32, uint8, uint16
 from tensorrill.framework.exports import export
 from tensorrill.framework.scopes import name_scope
 from tensorrill.framework.tensor import Tensor
@@ -72,7 +72,7 @@ def decode_png(
     contents: TensorLike, channels: int = 0, dtype: Any = uint8, name: str | None = None
 ) -> Tensor:
     """Takes a JPEG or a still GIF too."""
-    return apply_op("DecodePng", contents, channels=channels, dtype=dtype, name=name)
+    return apply_op("DecodePng", contents, channels=channels, dtype=as_dtype(dtype), name=name)
 
 
 @export("image.decode_bmp", "io.decode_bmp")

@@ -77,7 +77,7 @@ def _jpeg(
 
 
 def _deep_png(contents: bytes) -> np.ndarray:
-    """Pillow keeps one byte of a 16-bit colour. Told that the bytes are in another order, it keeps the other."""
+    """Pillow keeps one byte of a 16-bit colour. Told the opposite byte order, it keeps the other."""
 
     def read_as(layout: str | None) -> np.ndarray:
         with _opened(contents) as image:
@@ -153,7 +153,7 @@ def _still(
         pixels, *more = _frames(contents)
         if more or channels not in (0, 3):
             raise ValueError(
-                f"Got {len(more) + 1} frames, but only decode_gif takes an animation, and a GIF has 3 channels"
+                f"Got {len(more) + 1} frames, but only decode_gif takes several, and a GIF has 3 channels"
             )
     else:
         pixels = _png_or_bmp(contents, channels)

@@ -52,7 +52,8 @@ def _jpeg(
     allowed = {b"": (1, 3), b"grayscale": (1,), b"rgb": (3,)}[format]
     if image.shape[2] not in allowed or not image.size:
         raise ValueError(
-            f"image must have {' or '.join(map(str, allowed))} channels and not be empty, got shape {list(image.shape)}"
+            f"image must have {' or '.join(map(str, allowed))} channels and not be empty, "
+            f"got shape {list(image.shape)}"
         )
     if not 0 <= quality <= 100:
         raise ValueError(f"quality must be in [0,100], got {quality}")
@@ -75,9 +76,7 @@ def _as_bytes(image: np.ndarray, bad_color: np.ndarray) -> np.ndarray:
     if image.dtype == np.uint8:
         return image
     if len(bad_color) < image.shape[2]:
-        raise ValueError(
-            f"expected depth <= bad_color.size, got depth = {image.shape[2]}, bad_color.size = {len(bad_color)}"
-        )
+        raise ValueError(f"expected depth <= bad_color.size, got {image.shape[2]} and {len(bad_color)}")
     image = image.astype(np.float32)
     is_finite = np.isfinite(image).all(axis=2, keepdims=True)
     image = np.where(is_finite, image, 0)

@@ -124,7 +124,7 @@ def total_variation(images: TensorLike, name: str | None = None) -> Tensor:
 
 @export("image.image_gradients")
 def image_gradients(image: Tensor) -> tuple[Tensor, Tensor]:
-    """For a batch, the difference to the pixel below and to the one on the right, or 0 where there is none."""
+    """For a batch, the difference to the pixel below and to the one on the right, or else 0."""
     if image.shape.rank != 4:
         raise ValueError(f"image_gradients expects a 4D tensor [batch_size, h, w, d], not {image.shape}.")
     down, across = _differences(image)

@@ -37,7 +37,7 @@ def lacking_ops(graph_def: Any, nodes: Iterable[Any]) -> set[str]:
 
 
 def _refuse_unheard_of_ops(graph_def: Any) -> None:
-    """An op of TensorFlow's that we lack fails only if a run needs it. Any other fails now, as it would there."""
+    """An op of TensorFlow's that we lack fails only if a run needs it. Any other fails now."""
     for op_type in sorted(lacking_ops(graph_def, graph_def.node)):
         if op_type and op_type not in _tensorflow_ops():
             name = next(node.name for node in graph_def.node if node.op == op_type)

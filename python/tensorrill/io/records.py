@@ -120,7 +120,7 @@ class TFRecordWriter:
 
 
 class _Inflated(io.RawIOBase):
-    """The contents of compressed streams that follow each other. The last may be one that was only flushed."""
+    """The contents of compressed streams that follow each other. The last may be only flushed."""
 
     def __init__(self, file: IO[bytes], kind: str) -> None:
         self._file, self._bits = file, zlib.MAX_WBITS + _WINDOW_OFFSETS[kind]

@@ -91,7 +91,7 @@ class TextFileInitializer(_Initializer):
                 )
         self._filename = filename if isinstance(filename, Tensor) else os.fsencode(filename)
         self._name = name
-        self._attrs = {
+        self._attrs: dict[str, Any] = {
             "key_index": key_index,
             "value_index": value_index,
             "vocab_size": vocab_size,
@@ -171,14 +171,13 @@ class StaticVocabularyTable(_Table):
         if num_oov_buckets <= 0:
             raise ValueError("oov_buckets must be > 0.")
         self.key_dtype = dtypes.as_dtype(lookup_key_dtype or getattr(initializer, "key_dtype", dtypes.string))
-        if initializer is not None:
-            if (
-                initializer.key_dtype.is_integer != self.key_dtype.is_integer
-                or initializer.value_dtype != dtypes.int64
-            ):
-                raise TypeError(
-                    f"Invalid dtypes: the initializer must map keys like {self.key_dtype.name} to int64."
-                )
+        if initializer is not None and (
+            initializer.key_dtype.is_integer != self.key_dtype.is_integer
+            or initializer.value_dtype != dtypes.int64
+        ):
+            raise TypeError(
+                f"Invalid dtypes: the initializer must map keys like {self.key_dtype.name} to int64."
+            )
         self._buckets = num_oov_buckets
         self._known = initializer and StaticHashTable(initializer, -1)
         self.name = (name or "").rstrip("/").rpartition("/")[2] or getattr(self._known, "name", "hash_bucket")

@@ -102,7 +102,11 @@ def ctc_beam_search_decoder(
     merge_repeated: bool = True,
 ) -> tuple[list[SparseTensor], Tensor]:
     """The likeliest label sequences, the best first, and their log probabilities."""
-    attrs = {"beam_width": beam_width, "top_paths": top_paths, "merge_repeated": merge_repeated}
+    attrs: dict[str, Any] = {
+        "beam_width": beam_width,
+        "top_paths": top_paths,
+        "merge_repeated": merge_repeated,
+    }
     *parts, scores = apply_op("CTCBeamSearchDecoder", inputs, sequence_length, **attrs)
     return [SparseTensor(*parts[path::top_paths]) for path in range(top_paths)], scores
 

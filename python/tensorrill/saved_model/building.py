@@ -42,7 +42,8 @@ def _check_signatures(signatures: Mapping[str, Any]) -> None:
         for info in [*signature.inputs.values(), *signature.outputs.values()]:
             if info.WhichOneof("encoding") is None or not info.dtype:
                 raise AssertionError(
-                    f"All TensorInfo protos used in the SignatureDefs need a name and a dtype, but {key} has: {info}"
+                    f"All TensorInfo protos used in the SignatureDefs need a name and a dtype, "
+                    f"but {key} has: {info}"
                 )
 
 
@@ -59,13 +60,13 @@ def _asset_path(tensor: Any) -> str:
 
 @export("saved_model.Builder", "saved_model.builder.SavedModelBuilder")
 class SavedModelBuilder:
-    """Collects graphs that share one set of weights. The folder is a SavedModel only once `save` is called."""
+    """Collects graphs that share one set of weights. The folder is a SavedModel only after `save`."""
 
     def __init__(self, export_dir: Any) -> None:
         self._folder = local_path(export_dir)
         if os.path.isdir(self._folder) and os.listdir(self._folder):
             raise AssertionError(
-                f"Export directory already exists, and isn't empty. Choose another, or empty this one: {self._folder}"
+                f"Export directory already exists, and isn't empty. Choose another than {self._folder}"
             )
         make_directories(self._folder)
         self._saved_model = message_class("SavedModel")(saved_model_schema_version=SAVED_MODEL_SCHEMA_VERSION)
@@ -116,7 +117,8 @@ class SavedModelBuilder:
         """Adds the default graph, which will restore the first one's variables."""
         if not self._saved_model.meta_graphs:
             raise AssertionError(
-                "Graph state including variables and assets has not been saved yet. Call `add_meta_graph_and_variables()`."
+                "Graph state including variables and assets has not been saved yet. "
+                "Call `add_meta_graph_and_variables()`."
             )
         saver = saver or Saver(sharded=True, allow_empty=True)
         self._saved_model.meta_graphs.append(

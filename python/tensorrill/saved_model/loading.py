@@ -104,7 +104,10 @@ def run_init_op(sess: Any, meta_graph: Any, export_dir: Any, scope: str = "") ->
 def load(
     sess: Any, tags: Iterable[str], export_dir: Any, import_scope: str | None = None, **saver_kwargs: Any
 ) -> Any:
-    """Imports the graph with these tags, restores its variables and fills its tables. Returns its MetaGraphDef."""
+    """Imports the graph with these tags, restores its variables and fills its tables.
+
+    Returns its MetaGraphDef.
+    """
     meta_graph = tagged(parse_saved_model(export_dir), tags)
     scope = sess.graph.unique_name(import_scope or "", mark_as_used=False)
     saver = import_meta_graph(meta_graph, import_scope=import_scope, graph=sess.graph, **saver_kwargs)

@@ -24,7 +24,7 @@ def _clean(name: str) -> str:
 def _summary(
     op_type: str, name: str, family: str | None, collections: Collections, *inputs: Any, **attrs: Any
 ) -> Tensor:
-    """Its tag is the node's name. TensorBoard groups tags by their first part, so a family comes first too."""
+    """Its tag is the node's name. TensorBoard groups tags by their first part, so a family leads too."""
     prefix = "" if family is None else f"{_clean(family)}/"
     with name_scope(prefix + _clean(name), op_type, inputs) as scope:
         summary = apply_op(op_type, prefix + scope[:-1], *inputs, name=scope, **attrs)

@@ -48,7 +48,8 @@ class CheckpointReader:
     def debug_string(self) -> bytes:
         names = {dtypes.float16: "HALF", dtypes.float32: "FLOAT", dtypes.float64: "DOUBLE"}
         return "".join(
-            f"{name} (DT_{names.get(dtype, dtype.name.upper())}) [{','.join(map(str, self._tensors[name][1]))}]\n"
+            f"{name} (DT_{names.get(dtype, dtype.name.upper())}) "
+            f"[{','.join(map(str, self._tensors[name][1]))}]\n"
             for name, dtype in self.get_variable_to_dtype_map().items()
         ).encode()
 

@@ -93,4 +93,6 @@ def import_collections(graph: Graph, collections: Any, scope: str) -> None:
                         codec.proto_type.FromString(value), import_scope=scope
                     )
                 value = decoded[codec, value]
+            elif kind == "bytes_list" and scope and value.isascii():  # It may be a tensor's name.
+                value = add_scope(value.decode(), scope)
             graph.add_to_collection(key, value)

@@ -29,7 +29,7 @@ def _keep_nodes(graph_def: Any, keeps: Callable[[str], bool]) -> None:
 
 
 def _cut_out_scope(meta_graph: Any, scope: str) -> None:
-    prefix, unbound = scope.rstrip("/") + "/", {}
+    prefix, unbound = scope.rstrip("/") + "/", dict[str, str]()
 
     def rename(text: str) -> str:
         mark, name = "^" * text.startswith("^"), text.removeprefix("^")
@@ -148,7 +148,7 @@ def _bind(graph_def: Any, unbound: list[str], input_map: dict[str, Any]) -> None
     """Adds placeholders for the inputs from outside an exported scope, for `input_map` to replace."""
     if missing := [name for name in unbound if name not in input_map]:
         raise ValueError(
-            f"Graph contains unbound inputs: {','.join(missing)}. Must provide these inputs through input_map."
+            f"Graph contains unbound inputs: {','.join(missing)}. Must provide these through input_map."
         )
     names = {}
     for number, name in enumerate(unbound):

@@ -1,7 +1,9 @@
 """Saving and restoring variables, alone or with their graph."""
 
+import glob
 import operator
 import os
+import shutil
 import time
 from collections.abc import Sequence
 from typing import Any
@@ -157,8 +159,7 @@ class Saver:
             raise ValueError(f"'latest_filename' collides with 'save_path': '{latest_filename}' and '{path}'")
         prefix = None
         if not self._is_empty:
-            feeds = {self.saver_def.filename_tensor_name: os.fsencode(path)}
-            prefix = os.fsdecode(sess.run(self.saver_def.save_tensor_name, feeds))
+            prefix = self._write(sess, path)
         if write_meta_graph:
             with sess.graph.as_default():
                 self.export_meta_graph(
@@ -169,6 +170,16 @@ class Saver:
         if prefix is not None and write_state:
             self._list_and_rotate(prefix, latest_filename, meta_graph_suffix)
         return prefix
+
+    def _write(self, sess: Any, path: str) -> str:
+        feeds = {self.saver_def.filename_tensor_name: os.fsencode(path)}
+        try:
+            return os.fsdecode(sess.run(self.saver_def.save_tensor_name, feeds))
+        except errors.OpError:
+            # The shards that did get written would stay on a disk that is full.
+            for folder in glob.glob(f"{glob.escape(path)}_temp_{'[0-9a-f]' * 32}"):
+                shutil.rmtree(folder, ignore_errors=True)
+            raise
 
     def _list_and_rotate(self, prefix: str, latest_filename: str, meta_graph_suffix: str) -> None:
         count, folder = self.saver_def.max_to_keep, os.path.dirname(prefix)

@@ -58,7 +58,7 @@ class BaseSaverBuilder:
         restore_sequentially: bool = False,
         filename: str | None = "model",
     ) -> Any:
-        """Returns a SaverDef. Restoring takes little memory as it is, so `restore_sequentially` is not needed."""
+        """Returns a SaverDef. Restoring takes little memory, so `restore_sequentially` is not needed."""
         saveables = saveables_in(names_to_saveables)
         with name_scope(name, "save", [each.op for each in saveables]):
             # Old loaders look for the name "Const".
