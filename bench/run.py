@@ -6,8 +6,6 @@ python bench/run.py --peer "TensorFlow 1.15=tf1/bin/python" --peer "TensorFlow 2
 
 import argparse
 import json
-import os
-import shlex
 import subprocess
 import sys
 import tempfile
@@ -18,10 +16,10 @@ from typing import Any
 
 import numpy as np
 
+from runtimes import SUBJECT, add_arguments, commands_of, print_header, print_row
 from timing import duration
 
 FOLDER = Path(__file__).parent
-SUBJECT = "tensorrill"
 TOLERANCE = 1e-3
 # Lets the last runtime's spinning threads fall asleep before the next is timed.
 SETTLE_SECONDS = 0.25
@@ -66,15 +64,13 @@ class Runtime:
         return json.loads(line)
 
 
-def table_row(name: str, runtimes: list[Runtime], rounds: int) -> list[str]:
+def best_times(name: str, runtimes: list[Runtime], rounds: int) -> list[float]:
     samples = [[runtime.measure(name) for runtime in runtimes] for _ in range(rounds)]
     ours = np.array(samples[0][0]["values"])
     for runtime, sample in zip(runtimes, samples[0], strict=True):
         if not np.linalg.norm(ours - sample["values"]) <= TOLERANCE * np.linalg.norm(ours):
             sys.exit(f"{name}: {runtime.label} and {SUBJECT} disagree")
-    best = [min(sample["seconds"] for sample in column) for column in zip(*samples, strict=True)]
-    ratio = [f"{min(best[1:]) / best[0]:.1f}"] if len(best) > 1 else []
-    return [f"`{name}`", *map(duration, best), *ratio]
+    return [min(sample["seconds"] for sample in column) for column in zip(*samples, strict=True)]
 
 
 def main() -> None:
@@ -82,27 +78,18 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("names", nargs="*", help="workloads to run (default: all)")
-    parser.add_argument(
-        "--peer", action="append", default=[], metavar="LABEL=PYTHON", help="a Python with TensorFlow"
-    )
-    parser.add_argument("--rounds", type=int, default=5, help="turns that each runtime gets (default: 5)")
+    add_arguments(parser)
     arguments = parser.parse_args()
-    if arguments.rounds < 1 or not all("=" in peer for peer in arguments.peer):
-        parser.error("--rounds must be positive, and --peer must have the form LABEL=PYTHON")
-    commands = {SUBJECT: [sys.executable, "-m", "tensorrill", "run"]}
-    for peer in arguments.peer:
-        label, _, command = peer.partition("=")
-        commands[label] = [os.path.expanduser(word) for word in shlex.split(command)]
+    commands = commands_of(arguments)
 
     with ExitStack() as cleanup:
         runtimes = [Runtime(label, command, cleanup) for label, command in commands.items()]
         known = [COLD_START, *runtimes[0].workloads]
         if unknown := set(arguments.names) - set(known):
             parser.error(f"no workload {', '.join(unknown)}; choose from {', '.join(known)}")
-        header = ["Workload", *commands, *(["Speed-up over the best peer"] if arguments.peer else [])]
-        print(f"| {' | '.join(header)} |\n|---|{'--:|' * (len(header) - 1)}")
+        print_header(commands)
         for name in arguments.names or known:
-            print(f"| {' | '.join(table_row(name, runtimes, arguments.rounds))} |", flush=True)
+            print_row(f"`{name}`", best_times(name, runtimes, arguments.rounds), duration)
 
 
 if __name__ == "__main__":

@@ -1,0 +1,65 @@
+"""Times checkpoints and a frozen model's first prediction, each in a new process. Prints a Markdown table.
+
+python bench/files.py --peer "TensorFlow 1.15=tf1/bin/python" --frozen mobilenet.pb input:0 predictions:0
+"""
+
+import argparse
+import json
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from runtimes import add_arguments, commands_of, print_header, print_row
+from timing import duration
+
+STEPS = Path(__file__).parent / "file_steps.py"
+
+
+def measure(command: list[str], *arguments: str) -> dict[str, float]:
+    """What the step reports. Unless that has a time, the whole process counts."""
+    start = time.perf_counter()
+    done = subprocess.run([*command, STEPS, *arguments], capture_output=True, text=True)
+    if done.returncode:
+        sys.exit(f"{' '.join(command)} failed:\n{done.stderr[-2000:]}")
+    return {"seconds": time.perf_counter() - start, **json.loads(done.stdout)}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    add_arguments(parser)
+    parser.add_argument("--variables", type=int, default=16, help="how many share the gigabyte (default: 16)")
+    parser.add_argument(
+        "--frozen", nargs=3, metavar=("FILE", "INPUT", "OUTPUT"), help="a GraphDef to predict with"
+    )
+    arguments = parser.parse_args()
+    commands = commands_of(arguments)
+    print_header(commands)
+    with tempfile.TemporaryDirectory() as folder:
+        steps = {
+            name: [f"{folder}/model", str(arguments.variables)]
+            for name in ("save", "restore", "restore_again")
+        }
+        for name, options in {
+            **steps,
+            **({"first_prediction": arguments.frozen} if arguments.frozen else {}),
+        }.items():
+            rounds = [
+                [measure(command, name, *options) for command in commands.values()]
+                for _ in range(arguments.rounds)
+            ]
+            if any(
+                abs(each["check"] - rounds[0][0]["check"]) > 1e-3 * abs(each["check"]) for each in rounds[0]
+            ):
+                sys.exit(f"{name}: the runtimes disagree")
+            columns = list(zip(*rounds, strict=True))
+            print_row(f"`{name}`", [min(each["seconds"] for each in column) for column in columns], duration)
+            peaks = [max(each["peak_bytes"] for each in column) for column in columns]
+            print_row(f"`{name}`, peak memory", peaks, lambda size: f"{size / 2**20:,.0f} MiB")
+
+
+if __name__ == "__main__":
+    main()
