@@ -12,7 +12,7 @@
 #include <set>
 #include <vector>
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 constexpr size_t kHugePageBytes = size_t{2} << 20;
@@ -144,4 +144,4 @@ Allocator& host_allocator() {
   return *allocator;
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -2,7 +2,7 @@
 
 #include <cstddef>
 
-namespace tensorrill {
+namespace tensorrill::core {
 
 inline constexpr size_t kAlignment = 64;
 // From this size on, the host keeps freed blocks for reuse.
@@ -23,4 +23,4 @@ class Allocator {
 // pages cost more to fault in than most kernels take to fill them.
 Allocator& host_allocator();
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

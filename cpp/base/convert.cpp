@@ -5,7 +5,7 @@
 
 #include "base/dtype.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 template <class T>
@@ -78,4 +78,4 @@ void convert(DType from, const void* source, DType to, void* destination, int64_
   });
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

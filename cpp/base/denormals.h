@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-namespace tensorrill {
+namespace tensorrill::core {
 
 // While it lives, this thread's arithmetic treats denormal numbers as zero, as TensorFlow's does on x86.
 // Trained models do hold such weights, and many processors take a hundred times longer over each.
@@ -27,4 +27,4 @@ class FlushDenormals {
 #endif
 };
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

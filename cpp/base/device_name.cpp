@@ -3,7 +3,7 @@
 #include "base/error.h"
 #include "base/text.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 bool parse_index(std::string_view text, std::optional<int>& index) {
@@ -60,4 +60,4 @@ std::string to_text(const DeviceName& name) {
   return text;
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-namespace tensorrill {
+namespace tensorrill::core {
 
 // A device's full name, or a request that leaves some parts open, such as "/gpu:0" or "/device:CPU:*".
 struct DeviceName {
@@ -21,4 +21,4 @@ struct DeviceName {
 
 std::string to_text(const DeviceName& name);
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -2,7 +2,7 @@
 
 #include <array>
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 enum class Kind { kOther, kFloating, kInteger, kComplex, kQuantized, kBool };
@@ -61,4 +61,4 @@ DType widened(DType dtype) {
   }
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -5,39 +5,10 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <type_traits>
 
 #include "base/error.h"
 
-namespace tensorrill {
-
-// The numbers are those of TensorFlow's `DataType`.
-enum class DType : uint8_t {
-  kInvalid = 0,
-  kFloat32 = 1,
-  kFloat64 = 2,
-  kInt32 = 3,
-  kUInt8 = 4,
-  kInt16 = 5,
-  kInt8 = 6,
-  kString = 7,
-  kComplex64 = 8,
-  kInt64 = 9,
-  kBool = 10,
-  kQInt8 = 11,
-  kQUInt8 = 12,
-  kQInt32 = 13,
-  kBFloat16 = 14,
-  kQInt16 = 15,
-  kQUInt16 = 16,
-  kUInt16 = 17,
-  kComplex128 = 18,
-  kFloat16 = 19,
-  kResource = 20,
-  kVariant = 21,
-  kUInt32 = 22,
-  kUInt64 = 23,
-};
+namespace tensorrill::core {
 
 inline constexpr int kDTypeCount = 24;
 // Added to a dtype's number in files and in Python when a tensor is a reference to a variable.
@@ -49,7 +20,6 @@ using Complex128 = std::complex<double>;
 // Fails on a number that names no dtype. Drops the reference mark.
 DType dtype_from_number(int64_t number);
 std::optional<DType> dtype_from_name(std::string_view name);
-std::string to_text(DType dtype);
 
 // Bytes per element. A string element is a std::string, a resource element a pointer.
 constexpr size_t size_of(DType dtype) {
@@ -71,23 +41,10 @@ bool is_plain(DType dtype);
 // the narrow integers, and otherwise `dtype` itself.
 DType widened(DType dtype);
 
+// Any other type is taken for a pointer to a resource.
 template <class T>
 consteval DType dtype_of() {
-  if (std::is_same_v<T, float>) return DType::kFloat32;
-  if (std::is_same_v<T, double>) return DType::kFloat64;
-  if (std::is_same_v<T, int8_t>) return DType::kInt8;
-  if (std::is_same_v<T, int16_t>) return DType::kInt16;
-  if (std::is_same_v<T, int32_t>) return DType::kInt32;
-  if (std::is_same_v<T, int64_t>) return DType::kInt64;
-  if (std::is_same_v<T, uint8_t>) return DType::kUInt8;
-  if (std::is_same_v<T, uint16_t>) return DType::kUInt16;
-  if (std::is_same_v<T, uint32_t>) return DType::kUInt32;
-  if (std::is_same_v<T, uint64_t>) return DType::kUInt64;
-  if (std::is_same_v<T, bool>) return DType::kBool;
-  if (std::is_same_v<T, Complex64>) return DType::kComplex64;
-  if (std::is_same_v<T, Complex128>) return DType::kComplex128;
-  if (std::is_same_v<T, std::string>) return DType::kString;
-  return DType::kResource;
+  return Element<T> ? kDTypeOf<T> : DType::kResource;
 }
 
 // Calls `visit.operator()<T>()` for the one of the listed types that `dtype` names:
@@ -105,4 +62,4 @@ auto dispatch(DType dtype, const Visitor& visit) {
 // Converts `count` numbers as TensorFlow's Cast does. Fails unless both dtypes are plain.
 void convert(DType from, const void* source, DType to, void* destination, int64_t count);
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -2,7 +2,7 @@
 
 #include <cstdio>
 
-namespace tensorrill {
+namespace tensorrill::core {
 
 std::string to_text(double value) {
   char text[32];
@@ -21,4 +21,4 @@ std::string substitute(std::string_view pattern, std::initializer_list<std::stri
   return text.append(pattern);
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -7,27 +7,12 @@
 #include <string_view>
 #include <utility>
 
-namespace tensorrill {
+#include "tensorrill/dtype.h"
+#include "tensorrill/error.h"
 
-// TensorFlow's status codes. Python raises the matching class of `tf.errors`.
-enum class Code {
-  kCancelled = 1,
-  kUnknown = 2,
-  kInvalidArgument = 3,
-  kDeadlineExceeded = 4,
-  kNotFound = 5,
-  kAlreadyExists = 6,
-  kPermissionDenied = 7,
-  kResourceExhausted = 8,
-  kFailedPrecondition = 9,
-  kAborted = 10,
-  kOutOfRange = 11,
-  kUnimplemented = 12,
-  kInternal = 13,
-  kUnavailable = 14,
-  kDataLoss = 15,
-};
+namespace tensorrill::core {
 
+// The public API turns it into one of its typed errors, and Python into one of `tf.errors`.
 class Error : public std::exception {
  public:
   Error(Code code, std::string message, int node = -1)
@@ -48,6 +33,7 @@ class Error : public std::exception {
 // `format` prints any value for which there is a `to_text`.
 inline std::string to_text(std::string_view text) { return std::string(text); }
 std::string to_text(double value);
+std::string to_text(DType dtype);
 template <std::integral T>
 std::string to_text(T value) {
   return std::to_string(value);
@@ -76,7 +62,7 @@ std::string join(const Range& items, std::string_view separator) {
 template <class... Args>
 [[noreturn, gnu::cold, gnu::noinline]] void fail(Code code, std::string_view pattern,
                                                  const Args&... arguments) {
-  throw Error(code, tensorrill::format(pattern, arguments...));
+  throw Error(code, core::format(pattern, arguments...));
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

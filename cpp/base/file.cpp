@@ -14,7 +14,7 @@
 
 #include "base/error.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 Code code_of(int error) {
@@ -167,4 +167,4 @@ std::vector<std::string> matching_files(const std::string& pattern) {
   return {found.gl_pathv, found.gl_pathv + found.gl_pathc};
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

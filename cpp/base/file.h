@@ -6,7 +6,7 @@
 #include <vector>
 
 // Local files. Failures have TensorFlow's codes, and name the file.
-namespace tensorrill {
+namespace tensorrill::core {
 
 class File {
  public:
@@ -62,4 +62,4 @@ bool file_exists(const std::string& path);
 // Sorted. A file whose name is the pattern itself, brackets and all, is the only match.
 std::vector<std::string> matching_files(const std::string& pattern);
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -3,7 +3,7 @@
 #include <type_traits>
 #include <utility>
 
-namespace tensorrill {
+namespace tensorrill::core {
 
 template <class Signature>
 class FunctionRef;
@@ -26,4 +26,4 @@ class FunctionRef<Result(Args...)> {
   Result (*call_)(const void*, Args...);
 };
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -2,7 +2,7 @@
 
 #include <pthread.h>
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 constexpr int kSpins = 200;
@@ -29,4 +29,4 @@ void Mutex::lock_contended() {
   }
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

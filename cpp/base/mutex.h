@@ -3,7 +3,7 @@
 #include <atomic>
 #include <cstdint>
 
-namespace tensorrill {
+namespace tensorrill::core {
 
 // A lock that survives `fork`. It records the process generation in which it was taken, so in a child a
 // lock that one of the parent's vanished threads held counts as free.
@@ -38,4 +38,4 @@ inline void spin_pause() {
 #endif
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

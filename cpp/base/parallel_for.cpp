@@ -7,7 +7,7 @@
 #include "base/tensor.h"
 #include "base/thread_pool.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 // Handing work to a spinning worker and collecting it costs a few thousand cycles.
@@ -100,4 +100,4 @@ std::byte* thread_scratch(size_t bytes) {
   return scratch.data();
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

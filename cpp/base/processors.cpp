@@ -8,7 +8,7 @@
 
 #include "base/thread_pool.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 constexpr int kNoLimit = std::numeric_limits<int>::max();
@@ -54,4 +54,4 @@ int available_processors() {
   return std::max(1, std::min(affinity_count(), quota));
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 
 Shape Shape::unknown() {
   Shape shape;
@@ -132,4 +132,4 @@ int normalize_axis(int64_t axis, int rank) {
   return static_cast<int>(axis < 0 ? axis + rank : axis);
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

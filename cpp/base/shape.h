@@ -6,7 +6,7 @@
 
 #include "base/small_vector.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 
 using Dims = SmallVector<int64_t, 5>;
 
@@ -86,4 +86,4 @@ int64_t multiply_dims(int64_t a, int64_t b);
 // Maps an axis in [-rank, rank) to [0, rank), and fails on any other.
 int normalize_axis(int64_t axis, int rank);
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

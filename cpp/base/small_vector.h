@@ -7,7 +7,7 @@
 #include <iterator>
 #include <type_traits>
 
-namespace tensorrill {
+namespace tensorrill::core {
 
 // A vector of plain values that allocates only when it holds more than N.
 template <class T, size_t N>
@@ -121,4 +121,4 @@ class SmallVector {
   uint32_t capacity_ = N;
 };
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -6,7 +6,7 @@
 
 #include "base/mutex.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 
 class Buffer {
  public:
@@ -190,4 +190,4 @@ void copy_elements(DType dtype, const void* source, void* destination, int64_t c
   }
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -12,7 +12,7 @@
 #include "base/function_ref.h"
 #include "base/shape.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 
 class Buffer;
 
@@ -88,6 +88,7 @@ class Tensor {
   bool spans_buffer() const;
   // Whether it spans a buffer that nothing else refers to.
   bool is_sole_owner() const;
+  long owners() const { return buffer_.use_count(); }
 
   // Returns `make()`, computed once for as long as the elements stay unchanged and shared by all plans,
   // shapes and threads. A borrowed tensor caches nothing.
@@ -114,4 +115,4 @@ class Tensor {
 // Copies `count` elements of any dtype, strings included. The ranges must not overlap.
 void copy_elements(DType dtype, const void* source, void* destination, int64_t count);
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

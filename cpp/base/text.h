@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-namespace tensorrill {
+namespace tensorrill::core {
 
 inline constexpr std::string_view kWhitespace = " \t\n\v\f\r";
 
@@ -53,4 +53,4 @@ struct TextHash : std::hash<std::string_view> {
 template <class Value>
 using TextMap = std::unordered_map<std::string, Value, TextHash, std::equal_to<>>;
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -14,7 +14,7 @@
 #include "base/denormals.h"
 #include "base/mutex.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 using Clock = std::chrono::steady_clock;
@@ -168,4 +168,4 @@ bool Job::help_until(FunctionRef<bool()> done, int patience_ms) {
 
 void Job::wake_waiters() { Pool::instance().wake_waiters(); }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -6,7 +6,7 @@
 
 #include "base/function_ref.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 
 // A rough count of processor cycles on one core, counting vector instructions: a float32 multiply-add in
 // a GEMM is about 1/16, a streamed element about 1/2, a scalar `exp` about 20.
@@ -53,4 +53,4 @@ void parallel_for(int threads, int64_t count, Cost cost, FunctionRef<void(int64_
 // The calling thread's aligned scratch memory, valid until its next call. Ask inside a loop's body.
 std::byte* thread_scratch(size_t bytes);
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

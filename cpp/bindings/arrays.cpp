@@ -3,7 +3,7 @@
 #define NPY_NO_DEPRECATED_API NPY_1_7_API_VERSION
 #include <numpy/arrayobject.h>
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 // Up to here, copying a result is cheaper than wrapping it.
@@ -142,4 +142,4 @@ py::object to_result(Tensor tensor) {
   return steal(PyArray_Scalar(tensor.data(), reinterpret_cast<PyArray_Descr*>(type.ptr()), nullptr));
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -4,7 +4,7 @@
 #include "bindings/bindings.h"
 
 // Between tensors and NumPy.
-namespace tensorrill {
+namespace tensorrill::core {
 
 void import_numpy();
 
@@ -20,4 +20,4 @@ py::object to_array(Tensor tensor);
 // Likewise, but a scalar becomes a NumPy scalar, or bytes.
 py::object to_result(Tensor tensor);
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -4,7 +4,7 @@
 #include "bindings/bindings.h"
 #include "formats/node_def.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 int64_t to_int(py::handle value) {
@@ -124,4 +124,4 @@ AttrValue to_attr(py::handle value, AttrKind kind, std::string_view name) {
 
 py::object to_python(const AttrValue& value) { return std::visit(ToPython(), value); }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

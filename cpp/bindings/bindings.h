@@ -6,7 +6,7 @@
 
 #include "graph/graph.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 
 namespace py = pybind11;
 
@@ -44,4 +44,4 @@ void bind_session(py::module_& module);
 void bind_files(py::module_& module);
 void bind_host_ops(py::module_& module);
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

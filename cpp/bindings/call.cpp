@@ -5,7 +5,7 @@
 #include "bindings/arrays.h"
 #include "bindings/elements.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 // Turns a list that holds itself into RecursionError.
@@ -137,4 +137,4 @@ py::object Call::build(std::span<Tensor>& results) {
   return kind == kList ? py::object(std::move(list)) : py::tuple(list);
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -5,7 +5,7 @@
 #include "bindings/bindings.h"
 #include "passes/plan_graph.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 
 // The arguments of one `Session.run`, flattened for the core. Tensors, operations, plain containers and
 // ready-made arrays are handled here; anything else is put to the session's Python methods.
@@ -41,4 +41,4 @@ class Call {
   size_t next_kept_ = 0;
 };
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

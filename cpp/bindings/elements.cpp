@@ -4,7 +4,7 @@
 
 #include <array>
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 // The bases defined here, and the package's subclasses of them. They live as long as the process.
@@ -173,4 +173,4 @@ void bind_elements(py::module_& module) {
   module.def("configure", configure);
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

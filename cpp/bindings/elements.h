@@ -4,7 +4,7 @@
 
 // `Tensor` and `Operation` are plain C API types: graphs make them by the million, and `Session.run`
 // recognises them on every call.
-namespace tensorrill {
+namespace tensorrill::core {
 
 struct OperationObject {
   PyObject base;
@@ -35,4 +35,4 @@ py::object make_operation(py::handle graph, const Graph& core, const Node& node)
 // The innermost Python line outside this package.
 Origin users_line(Graph& graph);
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

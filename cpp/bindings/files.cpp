@@ -5,7 +5,7 @@
 #include "formats/checkpoint.h"
 #include "formats/crc32c.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 struct Reader {
@@ -35,4 +35,4 @@ void bind_files(py::module_& module) {
       .def("read", read);
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

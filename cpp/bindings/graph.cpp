@@ -5,10 +5,11 @@
 #include "bindings/arrays.h"
 #include "bindings/elements.h"
 #include "formats/import.h"
+#include "kernels/custom/registry.h"
 #include "kernels/gpu/kernels.h"
 #include "ops/ops.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 Output to_output(const Graph& graph, py::handle object) {
@@ -138,7 +139,7 @@ py::list describe(const Op& op, std::span<const ArgDef> arguments) {
 }
 
 py::object signature(std::string_view op_type) {
-  const Op* op = builtin_ops().find(op_type);
+  const Op* op = all_ops().find(op_type);
   if (op == nullptr) return py::none();
   return py::make_tuple(describe(*op, op->inputs), describe(*op, op->outputs), op->has(kStateful));
 }
@@ -146,7 +147,7 @@ py::object signature(std::string_view op_type) {
 // What `signature` leaves out: each argument's count attribute, each attribute, and a NodeDef of the
 // defaults.
 py::tuple declaration(std::string_view op_type) {
-  const Op& op = builtin_ops().at(op_type);
+  const Op& op = all_ops().at(op_type);
   py::list counts;
   for (const auto* side : {&op.inputs, &op.outputs}) {
     for (const ArgDef& arg : *side) counts.append(arg.count_attr);
@@ -224,15 +225,12 @@ void bind_queries(py::class_<Graph, std::shared_ptr<Graph>>& type) {
 
 void bind_graph(py::module_& module) {
   module.def("signature", signature);
-  module.def("op_types", [] {
-    py::list names;
-    for (const auto& [name, op] : builtin_ops().by_name()) names.append(name);
-    return names;
-  });
+  module.def("op_types", [] { return all_ops().names(); });
+  module.def("load_plugin", load_plugin);
   module.def("has_gpu_kernel", [](std::string_view op) { return gpu_kernels().find(op) != nullptr; });
   module.def("declaration", declaration);
   py::class_<Graph, std::shared_ptr<Graph>> type(module, "Graph");
-  type.def(py::init([] { return std::make_shared<Graph>(builtin_ops()); }))
+  type.def(py::init([] { return std::make_shared<Graph>(all_ops()); }))
       .def("_unique_name", &Graph::unique_name, py::arg("name"), py::arg("mark_as_used") = true)
       .def("_add_op", add_op)
       .def("_add_constant", add_constant)
@@ -251,4 +249,4 @@ void bind_graph(py::module_& module) {
   bind_queries(type);
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -7,7 +7,7 @@
 #include "kernels/cpu/kernels.h"
 #include "ops/ops.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 // It may wait for anything. So the caller lets go of the GIL, and other work goes to other threads.
@@ -65,7 +65,7 @@ Step prepare_host_op(PrepareContext& c) {
 
 void bind_host_ops(py::module_& module) {
   module.def("add_host_op",
-             [](std::string_view op) { add_host_kernel(builtin_ops().at(op).name, prepare_host_op); });
+             [](std::string_view op) { add_host_kernel(all_ops().at(op).name, prepare_host_op); });
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

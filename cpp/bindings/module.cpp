@@ -3,7 +3,7 @@
 #include "graph/signature.h"
 #include "simd/isa.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 // For mistakes in building a graph. A run raises the classes of `tf.errors` instead.
@@ -22,10 +22,10 @@ void translate(std::exception_ptr thrown) {
 }
 
 }  // namespace
-}  // namespace tensorrill
+}  // namespace tensorrill::core
 
 PYBIND11_MODULE(_core, module) {
-  using namespace tensorrill;
+  using namespace tensorrill::core;
   import_numpy();
   py::register_local_exception_translator(translate);
   const char* const instruction_set = simd::isa_name(simd::active_isa());  // A bad cap fails the import.

@@ -11,11 +11,8 @@
 #include "device/gpu.h"
 #include "session/partial_run.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
-
-// TensorFlow reports this for every CPU device. It limits nothing.
-constexpr size_t kNominalCpuBytes = size_t{256} << 20;
 
 // The only thread on which Python handles signals.
 unsigned long main_thread = 0;
@@ -149,16 +146,15 @@ py::list devices(const PythonSession& session) {
   py::list described;
   const Devices& devices = session.core->devices();
   for (const Device& device : devices.list) {
-    size_t limit = kNominalCpuBytes;
     std::string description =
         devices.why_no_gpu.empty() ? "" : "There is no GPU because " + devices.why_no_gpu;
     if (device.gpu != nullptr) {
       const gpu::Properties& gpu = device.gpu->properties();
-      limit = device.gpu->memory_limit();
       description = format("device: {}, name: {}, compute capability: {}.{}", gpu.index, gpu.name, gpu.major,
                            gpu.minor);
     }
-    described.append(py::make_tuple(to_text(device.name), device.name.type, limit, 0, description));
+    described.append(
+        py::make_tuple(to_text(device.name), device.name.type, memory_limit(device), 0, description));
   }
   return described;
 }
@@ -203,4 +199,4 @@ void bind_session(py::module_& module) {
   type.attr("run") = steal(PyDescr_NewMethod(reinterpret_cast<PyTypeObject*>(type.ptr()), &run_method));
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 constexpr size_t kMinRegionBytes = size_t{2} << 20;
@@ -94,4 +94,4 @@ void CachingAllocator::release_free_regions() {
   for (const auto& [bytes, start] : regions) source_.release(start, bytes);
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -7,7 +7,7 @@
 #include "base/allocator.h"
 #include "base/mutex.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 
 // Carves blocks out of large regions, because a GPU's own allocator is slow and waits for the GPU. It takes
 // the best fit and joins free neighbours, so a repeated run gets the same addresses.
@@ -45,4 +45,4 @@ class CachingAllocator final : public Allocator {
   size_t reserved_bytes_ = 0;
 };
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 constexpr size_t kMaxBatchCommands = 1024;
@@ -60,4 +60,4 @@ void CommandQueue::submit(gpu::Backend& backend) {
   found->graph ? found->graph->launch({}) : launch_each(backend, pending_);
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

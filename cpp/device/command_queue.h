@@ -8,7 +8,7 @@
 #include "base/small_vector.h"
 #include "gpu/backend.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 
 // A routine, with the words that name its node in an error.
 struct NamedRoutine {
@@ -48,4 +48,4 @@ class CommandQueue {
   std::list<Batch> seen_;  // The latest first.
 };
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

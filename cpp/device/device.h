@@ -4,7 +4,7 @@
 #include "base/device_name.h"
 #include "device/kernel.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 
 class Gpu;
 
@@ -23,4 +23,4 @@ inline bool is_host_input(const Op& op, int position, DType dtype) {
   return is_integer(dtype) || !is_plain(dtype) || (op.name == "Switch" && position == 1);
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -9,7 +9,7 @@
 #include "graph/op_def.h"
 
 // What the fusion passes hand to kernels. Only float32 is fused.
-namespace tensorrill {
+namespace tensorrill::core {
 
 // Work that a MatMul, BatchMatMul(V2), or NHWC Conv2D or DepthwiseConv2dNative does to its result
 // before storing it:  activation(result * scale + bias + residual).
@@ -38,4 +38,4 @@ struct Fusion {
   std::vector<Instruction> instructions;
 };
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

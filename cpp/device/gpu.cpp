@@ -6,7 +6,7 @@
 
 #include "base/thread_pool.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 // The share of the free memory that stays with the driver, for kernels that it loads later and for graphs.
@@ -177,4 +177,4 @@ void Gpu::drain() {
   staged_.clear();
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -9,7 +9,7 @@
 #include "device/caching_allocator.h"
 #include "device/command_queue.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 
 // What TensorFlow's `GPUOptions` say about memory.
 struct GpuMemoryOptions {
@@ -89,4 +89,4 @@ class Gpu {
   bool is_busy_ = false;
 };
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -7,7 +7,7 @@
 
 #include "device/gpu.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 constexpr std::string_view kFileName = "libtensorrill_cuda.so";
@@ -23,8 +23,11 @@ std::string library_path() {
     return chosen;
   Dl_info self{};
   dladdr(kFileName.data(), &self);
-  std::string path = self.dli_fname;
-  path.replace(path.rfind('/') + 1, std::string::npos, kFileName);
+  std::string folder = self.dli_fname;
+  folder.erase(folder.rfind('/') + 1);
+  std::string path = folder + std::string(kFileName);
+  if (access(path.c_str(), F_OK) != 0)
+    path.insert(folder.size(), "lib/");  // As seen from Python's extension.
   if (access(path.c_str(), F_OK) != 0) fail(Code::kNotFound, "tensorrill was built without TENSORRILL_CUDA");
   // First, because mapping cuBLAS and cuDNN would slow the start for nothing.
   load("libcuda.so.1", "NVIDIA's driver");
@@ -57,4 +60,4 @@ FoundGpus find_gpus() {
   return {{}, "CUDA was started before this process was forked"};
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-namespace tensorrill {
+namespace tensorrill::core {
 
 class Gpu;
 
@@ -16,4 +16,4 @@ struct FoundGpus {
 // this code.
 FoundGpus find_gpus();
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -1,8 +1,9 @@
 #include "device/kernel.h"
 
 #include <algorithm>
+#include <mutex>
 
-namespace tensorrill {
+namespace tensorrill::core {
 
 PrepareContext::PrepareContext(const Op& op, const Attrs& attrs, std::span<const ValueInfo* const> inputs,
                                std::span<const ValueInfo> outputs, const KernelSite& site)
@@ -68,16 +69,27 @@ Step prepare_view(PrepareContext& c) {
   return {};
 }
 
-Prepare KernelTable::find(std::string_view op) const {
+void KernelTable::add(std::string_view op, Kernel kernel) {
+  const std::lock_guard lock(mutex_);
+  kernels_[op] = kernel;
+}
+
+const Kernel* KernelTable::find_kernel(std::string_view op) const {
+  const std::lock_guard lock(mutex_);
   const auto found = kernels_.find(op);
-  return found == kernels_.end() ? nullptr : found->second.prepare;
+  return found == kernels_.end() ? nullptr : &found->second;
+}
+
+Prepare KernelTable::find(std::string_view op) const {
+  const Kernel* kernel = find_kernel(op);
+  return kernel == nullptr ? nullptr : kernel->prepare;
 }
 
 const Kernel* KernelTable::accepting(const NodeContext& node, DType output) const {
-  const auto found = kernels_.find(node.op().name);
-  if (found == kernels_.end()) return nullptr;
-  const Accepts accepts = found->second.accepts != nullptr ? found->second.accepts : accepts_;
-  return accepts == nullptr || accepts(node, output) ? &found->second : nullptr;
+  const Kernel* kernel = find_kernel(node.op().name);
+  if (kernel == nullptr) return nullptr;
+  const Accepts accepts = kernel->accepts != nullptr ? kernel->accepts : accepts_;
+  return accepts == nullptr || accepts(node, output) ? kernel : nullptr;
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -15,7 +15,7 @@
 // A kernel has two halves. *Prepare* runs when shapes change, after the op's shape rule accepted the
 // inputs; it should be cheap. The *step* that it returns runs every time, perhaps on several threads at
 // once, so it keeps no mutable state, looks nothing up and allocates nothing. Either may `fail`.
-namespace tensorrill {
+namespace tensorrill::core {
 
 struct Device;
 
@@ -65,7 +65,7 @@ class StepContext {
   // May decide how work is split, but never a result.
   int threads() const { return threads_; }
   void parallel_for(int64_t count, Cost cost, FunctionRef<void(int64_t, int64_t)> body) const {
-    tensorrill::parallel_for(threads_, count, cost, body);
+    core::parallel_for(threads_, count, cost, body);
   }
 
  private:
@@ -195,13 +195,14 @@ struct Kernel {
 };
 
 // One kind of device's kernels, by op name. An op whose rule always gives its value (Shape) needs none.
+// The table may grow while other threads use it.
 class KernelTable {
  public:
   explicit KernelTable(Accepts accepts = nullptr, Prepare fallback = nullptr)
       : accepts_(accepts), fallback_(fallback) {}
 
   // The name must outlive the table.
-  void add(std::string_view op, Kernel kernel) { kernels_[op] = kernel; }
+  void add(std::string_view op, Kernel kernel);
   void add(std::string_view op, Prepare prepare) { add(op, Kernel{prepare}); }
   void add(std::initializer_list<std::string_view> ops, Prepare prepare, Accepts accepts = nullptr) {
     for (const std::string_view op : ops) add(op, Kernel{prepare, accepts});
@@ -213,9 +214,12 @@ class KernelTable {
   Prepare fallback() const { return fallback_; }
 
  private:
+  const Kernel* find_kernel(std::string_view op) const;
+
+  mutable Mutex mutex_;
   Accepts accepts_;
   Prepare fallback_;
   std::unordered_map<std::string_view, Kernel> kernels_;
 };
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

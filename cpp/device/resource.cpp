@@ -2,7 +2,7 @@
 
 #include <mutex>
 
-namespace tensorrill {
+namespace tensorrill::core {
 
 Resource& ResourceStore::find_or_create(const std::string& key,
                                         FunctionRef<std::unique_ptr<Resource>()> make) {
@@ -12,4 +12,4 @@ Resource& ResourceStore::find_or_create(const std::string& key,
   return *resource;
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -8,7 +8,7 @@
 #include "base/mutex.h"
 #include "base/text.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 
 // State that outlives a run: a variable, a random counter. Concurrent runs share it.
 class Resource {
@@ -35,4 +35,4 @@ class ResourceStore {
   TextMap<std::unique_ptr<Resource>> resources_;
 };
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

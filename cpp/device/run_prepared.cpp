@@ -1,6 +1,6 @@
 #include "device/run_prepared.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 
 void run_prepared(const Prepared& kernel, std::span<const ValueInfo> infos, Tensor* slots,
                   std::span<const int> inputs, Tensor* outputs, int threads, MakeTensor make) {
@@ -32,4 +32,4 @@ void run_prepared(const Prepared& kernel, std::span<const ValueInfo> infos, Tens
                [](int, DType dtype, const Shape& shape) { return Tensor(dtype, shape); });
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -4,7 +4,7 @@
 
 #include "device/kernel.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 
 // Makes the tensor for an output or, for the number after the last output's, the scratch memory.
 using MakeTensor = FunctionRef<Tensor(int output, DType, const Shape&)>;
@@ -17,4 +17,4 @@ void run_prepared(const Prepared& kernel, std::span<const ValueInfo> infos, Tens
 void run_prepared(const Prepared& kernel, std::span<const ValueInfo> infos, Tensor* slots,
                   std::span<const int> inputs, Tensor* outputs, int threads);
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

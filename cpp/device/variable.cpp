@@ -7,7 +7,7 @@
 
 #include "device/gpu.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 constexpr size_t kCheapCopyBytes = size_t{1} << 20;
@@ -152,4 +152,4 @@ void Variable::check_initialized() const {
        name_);
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

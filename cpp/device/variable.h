@@ -6,7 +6,7 @@
 #include "base/tensor.h"
 #include "device/resource.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 
 class Gpu;
 
@@ -65,4 +65,4 @@ class Variable final : public Resource {
   std::atomic<uint64_t> shape_version_{0};
 };
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

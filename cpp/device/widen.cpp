@@ -4,7 +4,7 @@
 #include "device/kernel.h"
 #include "device/run_prepared.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 bool is_narrow(DType dtype) { return widened(dtype) != dtype; }
@@ -56,4 +56,4 @@ Step prepare_widened(PrepareContext& c, Prepare prepare) {
   };
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

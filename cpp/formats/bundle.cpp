@@ -11,7 +11,7 @@
 #include "formats/table.h"
 #include "formats/tensor_proto.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 namespace header_field {
@@ -298,4 +298,4 @@ void merge_bundles(std::span<const std::string> parts, const std::string& prefix
   for (const std::string& part : parts) std::filesystem::remove(part + ".index", ignored);
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -4,7 +4,7 @@
 
 #include "base/file.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 std::string five_digits(int number) {
@@ -110,4 +110,4 @@ std::string shard_suffix(std::optional<int> shard, int shards) {
   return format("-{}-of-{}", shard ? five_digits(*shard) : "?????", five_digits(shards));
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -9,7 +9,7 @@
 #include "formats/tensor_slice.h"
 
 // Checkpoints of both formats: V2 in bundle.cpp, and V1 in saved_slices.cpp.
-namespace tensorrill {
+namespace tensorrill::core {
 
 // Every error names the file, and the tensor if there is one. Several threads may read at once.
 class CheckpointReader {
@@ -81,4 +81,4 @@ void write_saved_slices(const std::string& path, std::span<const SavedTensor> te
 // "-00001-of-00004". Without a shard, a pattern for all of them.
 std::string shard_suffix(std::optional<int> shard, int shards);
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

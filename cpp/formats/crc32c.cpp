@@ -7,7 +7,7 @@
 
 #include "base/thread_pool.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 // Stays in the cache between being read and being summed.
@@ -81,4 +81,4 @@ uint32_t crc32c_in_parts(uint64_t size, int threads, FunctionRef<const char*(uin
   return crc;
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

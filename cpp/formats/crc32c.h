@@ -7,7 +7,7 @@
 #include "base/function_ref.h"
 
 // The checksum of checkpoints and records.
-namespace tensorrill {
+namespace tensorrill::core {
 
 // Goes on from `before`, the checksum of what came earlier.
 uint32_t crc32c(std::string_view bytes, uint32_t before = 0);
@@ -18,4 +18,4 @@ uint32_t crc32c_in_parts(uint64_t size, int threads, FunctionRef<const char*(uin
 // As files hold it.
 constexpr uint32_t masked(uint32_t crc) { return std::rotr(crc, 15) + 0xa282ead8; }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -4,7 +4,7 @@
 
 #include "formats/wire.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 // Every message here keeps its repeated part in the first field.
@@ -78,4 +78,4 @@ std::vector<Feature> parse_feature_list(std::string_view message) {
   return features;
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

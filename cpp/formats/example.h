@@ -6,7 +6,7 @@
 #include "base/tensor.h"
 
 // `Example` and `SequenceExample`. All views are into the serialized message.
-namespace tensorrill {
+namespace tensorrill::core {
 
 // A `Feature`: a list of floats, integers or strings.
 class Feature {
@@ -32,4 +32,4 @@ void for_each_named(std::string_view example, ExamplePart part,
                     FunctionRef<void(std::string_view, std::string_view)> visit);
 std::vector<Feature> parse_feature_list(std::string_view message);
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -1,6 +1,6 @@
 #include "formats/function_def.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 constexpr int kName = 1;  // Of a signature, an argument or a reference to a function.
@@ -76,4 +76,4 @@ std::vector<std::string> function_names(const Attrs& attrs, std::string_view att
   return names;
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "formats/node_def.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 
 // Within its body, an input is an argument's name, "node:output:index" or "^node".
 struct FunctionDef {
@@ -33,4 +33,4 @@ FunctionDef parse_function_def(std::string_view message);
 // The names in an attribute of the kind func or list(func).
 std::vector<std::string> function_names(const Attrs& attrs, std::string_view attr);
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -2,7 +2,7 @@
 
 #include "formats/function_def.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 namespace graph_field {
@@ -67,4 +67,4 @@ std::string serialize(const GraphDef& graph) {
   return message.add_message(graph_field::kVersions, versions).take();
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -6,7 +6,7 @@
 
 #include "formats/node_def.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 
 struct GraphDef {
   std::vector<NodeDef> nodes;
@@ -20,4 +20,4 @@ GraphDef parse_graph_def(std::string_view message);
 GraphDef to_graph_def(const Graph& graph, bool add_shapes);
 std::string serialize(const GraphDef& graph);
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -8,7 +8,7 @@
 #include "formats/function_def.h"
 #include "graph/signature.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 // Up to this producer, a placeholder's empty shape means an unknown one.
@@ -232,6 +232,8 @@ class Importer {
     for (ValueInfo& output : spec.unknown_outputs) {
       if (output.dtype == DType::kInvalid) output.dtype = DType::kVariant;
     }
+    if (options_.refuses_taken_names && graph_.find(spec.name) != nullptr)
+      fail(Code::kInvalidArgument, "Node name '{}' already exists in the Graph", spec.name);
     while (graph_.find(spec.name) != nullptr) spec.name = free_name(spec.name);
     try {
       node.id = graph_.add(std::move(spec)).id;
@@ -304,4 +306,4 @@ std::vector<Output> import_graph_def(Graph& graph, GraphDef def, const ImportOpt
   return Importer(graph, std::move(def), options).run();
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

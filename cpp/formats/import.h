@@ -6,7 +6,7 @@
 
 #include "formats/graph_def.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 
 // Stands for the node itself, in place of one of its outputs.
 inline constexpr int kWholeNode = -1;
@@ -17,10 +17,11 @@ struct ImportOptions {
   std::vector<std::pair<std::string, Output>> input_map;
   std::vector<std::string> return_elements;  // "x:0" for a tensor, "x" for a node.
   Origin origin;
+  bool refuses_taken_names = false;
 };
 
 // Appends all of `def`'s nodes, or fails and appends none. They may come in any order and form loops. A name
-// that is taken is made unique. Returns the `return_elements`.
+// that is taken is made unique, unless that is refused. Returns the `return_elements`.
 std::vector<Output> import_graph_def(Graph& graph, GraphDef def, const ImportOptions& options);
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

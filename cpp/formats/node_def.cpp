@@ -2,7 +2,7 @@
 
 #include "formats/tensor_proto.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 namespace node_field {
@@ -173,4 +173,4 @@ MessageWriter serialize(const NodeDef& node) {
   return message;
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

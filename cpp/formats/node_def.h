@@ -7,7 +7,7 @@
 #include "formats/wire.h"
 #include "graph/graph.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 
 // A node as a file holds it: its inputs are names such as "x", "x:1" and "^x".
 struct NodeDef {
@@ -26,4 +26,4 @@ MessageWriter serialize(const NodeDef& node);
 // How an input refers to output `index` of the node `name`.
 std::string input_name(std::string_view name, int index);
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

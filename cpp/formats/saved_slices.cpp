@@ -6,7 +6,7 @@
 #include "formats/table.h"
 #include "formats/tensor_proto.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 namespace saved_field {
@@ -111,4 +111,4 @@ void write_saved_slices(const std::string& path, std::span<const SavedTensor> te
   write_file(path, serialize_table(table));
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -7,7 +7,7 @@
 #include "formats/crc32c.h"
 #include "formats/wire.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 constexpr uint64_t kMagic = 0xdb4775248b80fb57;
@@ -171,4 +171,4 @@ std::string serialize_table(const TableEntries& entries) {
   return file += footer;
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -8,7 +8,7 @@
 #include "base/file.h"
 
 // Sorted keys and their values, in the layout of LevelDB. It is a checkpoint's index, or all of a V1 one.
-namespace tensorrill {
+namespace tensorrill::core {
 
 using TableEntries = std::map<std::string, std::string, std::less<>>;
 
@@ -33,4 +33,4 @@ void refuse_lfs_pointer(const InputFile& file);
 
 std::string serialize_table(const TableEntries& entries);
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

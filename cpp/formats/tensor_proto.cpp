@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 namespace shape_field {
@@ -176,4 +176,4 @@ MessageWriter serialize(const Tensor& tensor, bool lists_lone_value) {
   return message;
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -6,7 +6,7 @@
 #include "formats/wire.h"
 
 // `TensorShapeProto` and `TensorProto`.
-namespace tensorrill {
+namespace tensorrill::core {
 
 Shape parse_shape(std::string_view message);
 MessageWriter serialize(const Shape& shape);
@@ -19,4 +19,4 @@ MessageWriter serialize(const Tensor& tensor, bool lists_lone_value = true);
 int64_t parse_value_list(std::string_view message, Tensor& tensor);
 MessageWriter serialize_value_list(const Tensor& tensor);
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

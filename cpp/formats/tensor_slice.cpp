@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 namespace slice_field {
@@ -154,4 +154,4 @@ void copy_overlap(const Shape& whole, const TensorSlice& from, const Tensor& sou
   }
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -7,7 +7,7 @@
 #include "base/tensor.h"
 #include "formats/wire.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 
 // A box within a tensor, such as one part of a partitioned variable.
 struct TensorSlice {
@@ -40,4 +40,4 @@ int64_t overlap(const Shape& whole, const TensorSlice& a, const TensorSlice& b);
 void copy_overlap(const Shape& whole, const TensorSlice& from, const Tensor& source, const TensorSlice& to,
                   Tensor& destination);
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

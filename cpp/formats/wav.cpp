@@ -5,7 +5,7 @@
 
 #include "formats/wire.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 constexpr float kFullScale = 1 << 15;
@@ -71,4 +71,4 @@ std::string serialize_wav(const Sound& sound) {
   return file;
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -6,7 +6,7 @@
 #include "base/tensor.h"
 
 // WAV files of 16-bit samples.
-namespace tensorrill {
+namespace tensorrill::core {
 
 struct Sound {
   Tensor samples;  // A float32 from -1 to 1 for each frame and channel.
@@ -16,4 +16,4 @@ struct Sound {
 Sound parse_wav(std::string_view file);
 std::string serialize_wav(const Sound& sound);
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

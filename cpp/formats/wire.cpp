@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 [[noreturn]] void fail_malformed() { fail(Code::kInvalidArgument, "Could not parse a serialized message"); }
@@ -96,4 +96,4 @@ void MessageWriter::put_tag(int number, WireType type) {
   put_varint(bytes_, number << 3 | static_cast<int>(type));
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

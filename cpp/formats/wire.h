@@ -9,7 +9,7 @@
 #include "base/function_ref.h"
 
 // Protocol buffers' wire format.
-namespace tensorrill {
+namespace tensorrill::core {
 
 static_assert(std::endian::native == std::endian::little, "Fixed-width fields are copied as they lie");
 
@@ -72,4 +72,4 @@ class MessageWriter {
   std::string bytes_;
 };
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -13,7 +13,7 @@
 #include "base/function_ref.h"
 #include "gpu/descriptions.h"
 
-namespace tensorrill::gpu {
+namespace tensorrill::core::gpu {
 
 class Routine {
  public:
@@ -67,8 +67,8 @@ class Library {
 inline constexpr size_t kInterfaceVersion =
     1'000'000 * std::variant_size_v<Description> + sizeof(Description);
 
-}  // namespace tensorrill::gpu
+}  // namespace tensorrill::core::gpu
 
 // The library's only export. Null if `interface_version` is not its own.
-extern "C" [[gnu::visibility("default")]] tensorrill::gpu::Library* tensorrill_gpu_library(
+extern "C" [[gnu::visibility("default")]] tensorrill::core::gpu::Library* tensorrill_gpu_library(
     size_t interface_version);

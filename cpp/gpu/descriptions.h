@@ -10,7 +10,7 @@
 #include "gpu/map.h"
 #include "simd/window_routines.h"
 
-namespace tensorrill::gpu {
+namespace tensorrill::core::gpu {
 
 // Copies a box of elements from one layout to another. Strides and offsets count elements, and strides may be
 // negative, or zero in the source.
@@ -174,4 +174,4 @@ struct Random {
 using Description = std::variant<Copy, Map, Reduce, Softmax, MatMul, Convolve, Depthwise, Pool, BatchNorm,
                                  Gather, OneHot, Scatter, Update, Random>;
 
-}  // namespace tensorrill::gpu
+}  // namespace tensorrill::core::gpu

@@ -22,7 +22,7 @@
 // clang-format on
 #define TENSORRILL_MAP_OPS(X) TENSORRILL_COMMON_MAP_OPS(X) TENSORRILL_RARE_MAP_OPS(X)
 
-namespace tensorrill::gpu {
+namespace tensorrill::core::gpu {
 
 enum class MapOp : uint8_t {
 #define TENSORRILL_ENTRY(name) k##name,
@@ -55,4 +55,4 @@ struct Map {
   std::vector<Instruction> instructions;
 };
 
-}  // namespace tensorrill::gpu
+}  // namespace tensorrill::core::gpu

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace tensorrill {
+namespace tensorrill::core {
 
 std::string to_text(AttrKind kind) {
   constexpr std::string_view kNames[] = {"int",         "float",        "bool",       "type",
@@ -58,4 +58,4 @@ void Attrs::fail_missing(std::string_view name) {
   fail(Code::kInvalidArgument, "No attr named '{}' of the expected type in NodeDef", name);
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -9,7 +9,7 @@
 
 #include "base/tensor.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 
 // A serialized `AttrValue` of a kind that the core only carries, such as a function reference.
 struct OpaqueAttr {
@@ -83,4 +83,4 @@ class Attrs {
   std::vector<Entry> entries_;
 };
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -5,7 +5,7 @@
 
 #include "graph/signature.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 bool is_valid_name(std::string_view name) {
@@ -245,4 +245,4 @@ void Graph::update_input(int id, int position, Output source) {
   nodes_[source.node].consumers.push_back(id);
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

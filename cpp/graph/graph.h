@@ -15,7 +15,7 @@
 #include "graph/infer_context.h"
 #include "graph/op_def.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 
 // One output of one node.
 struct Output {
@@ -130,4 +130,4 @@ class Graph {
   mutable Mutex mutex_;
 };
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

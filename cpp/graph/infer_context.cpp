@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 std::optional<PartialInts> known_ints(const ValueInfo& info) {
@@ -157,4 +157,4 @@ void infer_broadcast(InferContext& c) {
   c.set_output(0, std::move(shape));
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -8,7 +8,7 @@
 #include "graph/attr.h"
 #include "graph/op_def.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 
 // The elements of a small integer scalar or vector, such as `[tf.shape(x)[0], 24]`, as far as known.
 using PartialInts = std::vector<std::optional<int64_t>>;
@@ -147,4 +147,4 @@ void infer_all_scalars(InferContext& c);    // So is every input.
 void infer_identity(InferContext& c);       // Each output is the input in the same position.
 void infer_broadcast(InferContext& c);      // Output 0 has the broadcast shape of all inputs.
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -7,9 +7,14 @@
 #include <unordered_map>
 #include <vector>
 
+#include "base/mutex.h"
 #include "graph/attr.h"
 
 namespace tensorrill {
+struct CustomOp;
+}
+
+namespace tensorrill::core {
 
 class InferContext;
 
@@ -47,6 +52,8 @@ struct OpDef {
   std::string_view resource_form = {};
   // The GraphDef producer version from which TensorFlow refuses this op, or 0.
   int removed_in = 0;
+  // Set if a host or a plug-in registered the op.
+  const CustomOp* custom = nullptr;
 };
 
 struct ArgDef {
@@ -86,16 +93,18 @@ struct Op {
   std::vector<AttrDef> attrs;
 };
 
+// It may grow while other threads use it. An op stays at one address.
 class OpTable {
  public:
   // The definitions' strings must outlive the table.
   void add(std::span<const OpDef> defs);
   const Op* find(std::string_view name) const;
   const Op& at(std::string_view name) const;
-  const std::unordered_map<std::string_view, Op>& by_name() const { return ops_; }
+  std::vector<std::string_view> names() const;
 
  private:
+  mutable Mutex mutex_;
   std::unordered_map<std::string_view, Op> ops_;
 };
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

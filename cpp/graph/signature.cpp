@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 // Keeps a damaged file from asking for billions of outputs.
@@ -151,4 +151,4 @@ Positions positions_of(std::string_view name, std::span<const ArgDef> arguments,
           static_cast<int>(std::ranges::count(types, name, name_of))};
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

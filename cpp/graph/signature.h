@@ -7,14 +7,14 @@
 #include "graph/op_def.h"
 
 // Holds a node's attributes and inputs against its op's declaration.
-namespace tensorrill {
+namespace tensorrill::core {
 
 // A mistake that Python reports as TypeError.
 class TypeMismatch : public Error {
  public:
   template <class... Args>
   explicit TypeMismatch(std::string_view pattern, const Args&... arguments)
-      : Error(Code::kInvalidArgument, tensorrill::format(pattern, arguments...)) {}
+      : Error(Code::kInvalidArgument, core::format(pattern, arguments...)) {}
 };
 
 struct ArgType {
@@ -41,4 +41,4 @@ struct Positions {
 // Where the tensors of the argument `name` are in that list. It has none if there is no such argument.
 Positions positions_of(std::string_view name, std::span<const ArgDef> arguments, const Attrs& attrs);
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -4,7 +4,7 @@
 #include "kernels/functors.h"
 #include "kernels/philox.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 
 // Hands out uniform or normal numbers from a stream that it may share, each block's last number first.
 template <class T, bool kIsNormal = false>
@@ -81,4 +81,4 @@ T draw_poisson(Philox philox, T rate) {
   }
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

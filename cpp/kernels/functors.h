@@ -11,7 +11,7 @@
 
 #include "base/dtype.h"
 
-namespace tensorrill::functors {
+namespace tensorrill::core::functors {
 
 template <class T>
 concept Floating = std::floating_point<T>;
@@ -287,4 +287,4 @@ inline constexpr auto kConj = []<Complex T>(T x) { return std::conj(x); };
 inline constexpr auto kAngle = []<Complex T>(T x) { return std::arg(x); };
 inline constexpr auto kComplexAbs = []<Complex T>(T x) { return std::abs(x); };
 
-}  // namespace tensorrill::functors
+}  // namespace tensorrill::core::functors

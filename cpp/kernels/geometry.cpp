@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace tensorrill {
+namespace tensorrill::core {
 
 std::optional<Column> column_operand(const PrepareContext& c) {
   const auto column = [&](int input, int rank) {
@@ -63,4 +63,4 @@ Gathering::Gathering(const PrepareContext& c) {
   width = params.size(axis + 1, params.rank());
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

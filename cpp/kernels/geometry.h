@@ -7,7 +7,7 @@
 #include "ops/convolution.h"
 #include "ops/pooling.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 
 // A vector that broadcasts along a leading axis, against NumPy's rule, with a shape in which the rule holds.
 struct Column {
@@ -84,4 +84,4 @@ struct Gathering {
   int64_t width;
 };
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

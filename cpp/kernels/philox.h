@@ -14,7 +14,7 @@
 #define TENSORRILL_ANY_DEVICE
 #endif
 
-namespace tensorrill {
+namespace tensorrill::core {
 
 // A stream of random words that can start at any block of four.
 class Philox {
@@ -134,4 +134,4 @@ TENSORRILL_ANY_DEVICE void draw_normals(Philox philox, bool is_truncated, T* gro
   }
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -7,7 +7,7 @@
 #include "device/kernel.h"
 #include "kernels/philox.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 
 // One node's place in its stream, which lasts as long as the session.
 class RandomState : public Resource {
@@ -53,4 +53,4 @@ class RandomStream {
   int seed_input_ = -1;
 };
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

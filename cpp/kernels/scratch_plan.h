@@ -2,7 +2,7 @@
 
 #include "device/kernel.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 
 // Hands out aligned parts of a step's scratch memory.
 template <class T = std::byte>
@@ -24,4 +24,4 @@ class ScratchPlan {
   int64_t size_ = 0;
 };
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -6,7 +6,7 @@
 #include "device/gpu.h"
 #include "device/gpu_library.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 // A handle is the host's pointer wherever its variable lives.
@@ -43,4 +43,4 @@ void add_transfer_kernels(KernelTable& table) {
   table.add("_Recv", prepare_receive);
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

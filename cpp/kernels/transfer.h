@@ -2,9 +2,9 @@
 
 #include "device/kernel.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 
 // `_Send` and `_Recv`, for every kind of device. What passes between the two is in the host's memory.
 void add_transfer_kernels(KernelTable& table);
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -4,7 +4,7 @@
 
 #include "simd/blocks.h"
 
-namespace tensorrill::linalg {
+namespace tensorrill::core::linalg {
 namespace {
 
 constexpr double kEpsilon = std::numeric_limits<double>::epsilon();
@@ -190,4 +190,4 @@ bool diagonalize_bidiagonal(int threads, Band& band, View<double> left, View<dou
   return converged;
 }
 
-}  // namespace tensorrill::linalg
+}  // namespace tensorrill::core::linalg

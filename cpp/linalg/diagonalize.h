@@ -5,7 +5,7 @@
 
 #include "linalg/matrix.h"
 
-namespace tensorrill::linalg {
+namespace tensorrill::core::linalg {
 
 // A real matrix with a diagonal and one neighbouring diagonal, none of whose elements is much above 1.
 struct Band {
@@ -23,4 +23,4 @@ struct Band {
 // For an upper bidiagonal matrix. No value is negative afterwards.
 [[nodiscard]] bool diagonalize_bidiagonal(int threads, Band& band, View<double> left, View<double> right);
 
-}  // namespace tensorrill::linalg
+}  // namespace tensorrill::core::linalg

@@ -6,7 +6,7 @@
 
 #include "simd/fourier_routines.h"
 
-namespace tensorrill::linalg {
+namespace tensorrill::core::linalg {
 namespace {
 
 // Empty if `length` has a factor that no pass takes.
@@ -111,4 +111,4 @@ auto FourierPlan<T>::run(T* memory, int64_t width) const -> Sequences {
 template class FourierPlan<float>;
 template class FourierPlan<double>;
 
-}  // namespace tensorrill::linalg
+}  // namespace tensorrill::core::linalg

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-namespace tensorrill::linalg {
+namespace tensorrill::core::linalg {
 
 // The discrete Fourier transform of one length, in O(n log n) whatever that is, for float and double.
 template <class T>
@@ -37,4 +37,4 @@ class FourierPlan {
   std::vector<std::complex<T>> chirp_spectrum_;
 };
 
-}  // namespace tensorrill::linalg
+}  // namespace tensorrill::core::linalg

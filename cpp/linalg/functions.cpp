@@ -4,7 +4,7 @@
 
 #include "linalg/triangular.h"
 
-namespace tensorrill::linalg {
+namespace tensorrill::core::linalg {
 namespace {
 
 using Complex = Complex128;
@@ -208,4 +208,4 @@ void logarithm(int threads, View<Complex> a, View<Complex> out) {
 template void exponential(int, View<double>, View<double>);
 template void exponential(int, View<Complex>, View<Complex>);
 
-}  // namespace tensorrill::linalg
+}  // namespace tensorrill::core::linalg

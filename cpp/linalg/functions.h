@@ -3,7 +3,7 @@
 
 #include "linalg/matrix.h"
 
-namespace tensorrill::linalg {
+namespace tensorrill::core::linalg {
 
 // For double and Complex128.
 template <class T>
@@ -14,4 +14,4 @@ void square_root(int threads, View<double> a, View<double> out);
 void square_root(int threads, View<Complex128> a, View<Complex128> out);
 void logarithm(int threads, View<Complex128> a, View<Complex128> out);
 
-}  // namespace tensorrill::linalg
+}  // namespace tensorrill::core::linalg

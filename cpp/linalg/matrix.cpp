@@ -6,7 +6,7 @@
 #include "simd/blocks.h"
 #include "simd/matrix_routines.h"
 
-namespace tensorrill::linalg {
+namespace tensorrill::core::linalg {
 namespace {
 
 // A block of the left operand stays in the second-level cache while the panels of the right one pass by.
@@ -188,4 +188,4 @@ TENSORRILL_INSTANTIATE(float)
 TENSORRILL_INSTANTIATE(double)
 TENSORRILL_INSTANTIATE(Complex128)
 
-}  // namespace tensorrill::linalg
+}  // namespace tensorrill::core::linalg

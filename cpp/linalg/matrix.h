@@ -10,7 +10,7 @@
 #include "base/thread_pool.h"
 #include "simd/linalg_routines.h"
 
-namespace tensorrill::linalg {
+namespace tensorrill::core::linalg {
 
 template <class T>
 inline constexpr bool kIsReal = std::is_floating_point_v<T>;
@@ -120,4 +120,4 @@ Cost streaming_cost(int64_t count) {
   return Cost::per_item(static_cast<double>(count) * (kIsReal<T> ? 0.25 : 3));
 }
 
-}  // namespace tensorrill::linalg
+}  // namespace tensorrill::core::linalg

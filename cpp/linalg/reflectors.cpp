@@ -2,7 +2,7 @@
 
 #include <limits>
 
-namespace tensorrill::linalg {
+namespace tensorrill::core::linalg {
 namespace {
 
 // So many reflectors are applied together, by matrix products.
@@ -123,4 +123,4 @@ void decompose_qr(int threads, View<T> a, View<T> q, View<T> r) {
 TENSORRILL_INSTANTIATE(double)
 TENSORRILL_INSTANTIATE(Complex128)
 
-}  // namespace tensorrill::linalg
+}  // namespace tensorrill::core::linalg

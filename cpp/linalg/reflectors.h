@@ -6,7 +6,7 @@
 
 #include "linalg/matrix.h"
 
-namespace tensorrill::linalg {
+namespace tensorrill::core::linalg {
 
 // Turns `x` into the reflector I - scale * v * adjoint(v) that zeroes its tail and makes its head real, and
 // returns the scale. `x[0]` becomes the reflected head; v starts with 1. The signs are LAPACK's.
@@ -36,4 +36,4 @@ Reflectors<T> triangularize(int threads, View<T> columns);
 template <class T>
 void decompose_qr(int threads, View<T> a, View<T> q, View<T> r);
 
-}  // namespace tensorrill::linalg
+}  // namespace tensorrill::core::linalg

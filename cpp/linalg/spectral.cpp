@@ -5,7 +5,7 @@
 #include "linalg/diagonalize.h"
 #include "linalg/reflectors.h"
 
-namespace tensorrill::linalg {
+namespace tensorrill::core::linalg {
 namespace {
 
 // Divides `a` by a power of two that brings it near 1, so that no square overflows, and returns that power.
@@ -170,4 +170,4 @@ template bool decompose_hermitian(int, View<Complex128>, Complex128*, View<Compl
 template bool decompose_singular(int, View<double>, double*, View<double>, View<double>);
 template bool decompose_singular(int, View<Complex128>, Complex128*, View<Complex128>, View<Complex128>);
 
-}  // namespace tensorrill::linalg
+}  // namespace tensorrill::core::linalg

@@ -6,7 +6,7 @@
 
 #include "linalg/matrix.h"
 
-namespace tensorrill::linalg {
+namespace tensorrill::core::linalg {
 
 // Reads the lower triangle of a Hermitian matrix. The values ascend.
 template <class T>
@@ -16,4 +16,4 @@ template <class T>
 template <class T>
 [[nodiscard]] bool decompose_singular(int threads, View<T> a, T* values, View<T> u, View<T> v);
 
-}  // namespace tensorrill::linalg
+}  // namespace tensorrill::core::linalg

@@ -4,7 +4,7 @@
 
 #include "simd/blocks.h"
 
-namespace tensorrill::linalg {
+namespace tensorrill::core::linalg {
 namespace {
 
 constexpr int64_t kLeafSize = 16;
@@ -184,4 +184,4 @@ TENSORRILL_INSTANTIATE(float)
 TENSORRILL_INSTANTIATE(double)
 TENSORRILL_INSTANTIATE(Complex128)
 
-}  // namespace tensorrill::linalg
+}  // namespace tensorrill::core::linalg

@@ -6,7 +6,7 @@
 
 #include "linalg/matrix.h"
 
-namespace tensorrill::linalg {
+namespace tensorrill::core::linalg {
 
 // Which triangular matrix a square one stands for. The rest of it is not read.
 struct Triangle {
@@ -41,4 +41,4 @@ struct Lu {
   void eliminate_column(int64_t k, int64_t end);
 };
 
-}  // namespace tensorrill::linalg
+}  // namespace tensorrill::core::linalg

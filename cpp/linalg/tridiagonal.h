@@ -2,7 +2,7 @@
 
 #include "linalg/matrix.h"
 
-namespace tensorrill::linalg {
+namespace tensorrill::core::linalg {
 
 // Replaces `x` by the solution of a * solution = x. Column i of `diagonals` holds row i of a: the elements
 // after, on and before the diagonal. Returns false on meeting a pivot of zero.
@@ -35,4 +35,4 @@ template <class T>
   return true;
 }
 
-}  // namespace tensorrill::linalg
+}  // namespace tensorrill::core::linalg

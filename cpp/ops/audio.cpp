@@ -4,7 +4,7 @@
 
 #include "graph/infer_context.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 void infer_decode(InferContext& c) {
@@ -55,4 +55,4 @@ constexpr OpDef kOps[] = {
 
 void add_audio_ops(OpTable& table) { table.add(kOps); }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -6,7 +6,7 @@
 
 #include "graph/infer_context.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 int64_t divide_evenly(int64_t dim, int64_t divisor) {
@@ -142,4 +142,4 @@ PatchAxis patch_axis(const NodeContext& c, int axis, int64_t dim) {
 
 void add_blocks_ops(OpTable& table) { table.add(kOps); }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

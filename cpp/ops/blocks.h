@@ -2,7 +2,7 @@
 
 #include "graph/infer_context.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 
 // How ExtractImagePatches walks along the rows or the columns of an image.
 struct PatchAxis {
@@ -15,4 +15,4 @@ struct PatchAxis {
 
 PatchAxis patch_axis(const NodeContext& c, int axis, int64_t dim);
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -4,7 +4,7 @@
 
 #include "graph/infer_context.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 void infer_broadcast_gradient_args(InferContext& c) {
@@ -39,4 +39,4 @@ constexpr OpDef kOps[] = {
 
 void add_broadcast_gradient_ops(OpTable& table) { table.add(kOps); }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

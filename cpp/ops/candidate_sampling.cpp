@@ -2,7 +2,7 @@
 
 #include "graph/infer_context.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 Shape true_classes(const InferContext& c) {
@@ -58,4 +58,4 @@ constexpr OpDef kOps[] = {
 
 void add_candidate_sampling_ops(OpTable& table) { table.add(kOps); }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -2,7 +2,7 @@
 
 #include "graph/infer_context.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 // As in TensorFlow, whose handles once were a pair of names.
@@ -133,4 +133,4 @@ constexpr OpDef kOps[] = {
 
 void add_container_ops(OpTable& table) { table.add(kOps); }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -2,7 +2,7 @@
 
 #include "graph/infer_context.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 void infer_const(InferContext& c) {
@@ -121,4 +121,4 @@ constexpr OpDef kOps[] = {
 
 void add_control_ops(OpTable& table) { table.add(kOps); }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -1,6 +1,6 @@
 #include "ops/convolution.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 // A filter that is shallower than its input convolves groups of channels separately.
@@ -147,4 +147,4 @@ Convolution describe_convolution(const NodeContext& c, const Shape& input, const
 
 void add_convolution_ops(OpTable& table) { table.add(kOps); }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -2,7 +2,7 @@
 
 #include "ops/window.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 
 // The sizes of a convolution, which its two gradients share. Images are volumes that are one pixel deep.
 struct Convolution {
@@ -26,4 +26,4 @@ struct Convolution {
 Convolution describe_convolution(const NodeContext& c, const Shape& input, const Shape& filter,
                                  bool running = true);
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -4,7 +4,7 @@
 
 #include "graph/infer_context.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 // The last three inputs are the values, the number of bins and the weights. `rows` are counted apart.
@@ -60,4 +60,4 @@ constexpr OpDef kOps[] = {
 
 void add_counting_ops(OpTable& table) { table.add(kOps); }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

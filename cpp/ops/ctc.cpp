@@ -2,7 +2,7 @@
 
 #include "graph/infer_context.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 constexpr int64_t kMaxBeamWidth = 1 << 20;
@@ -87,4 +87,4 @@ constexpr OpDef kOps[] = {
 
 void add_ctc_ops(OpTable& table) { table.add(kOps); }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -2,7 +2,7 @@
 
 #include "graph/infer_context.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 void infer_format(InferContext& c) {
@@ -47,4 +47,4 @@ constexpr OpDef kOps[] = {
 
 void add_debug_ops(OpTable& table) { table.add(kOps); }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

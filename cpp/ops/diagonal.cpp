@@ -4,7 +4,7 @@
 
 #include "graph/infer_context.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 void infer_diag(InferContext& c) {
@@ -141,4 +141,4 @@ constexpr OpDef kOps[] = {
 
 void add_diagonal_ops(OpTable& table) { table.add(kOps); }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

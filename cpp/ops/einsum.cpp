@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 constexpr std::string_view kEllipsis = "...";
@@ -74,4 +74,4 @@ Dims Equation::sizes_of(const Labels& labels) const {
 
 void add_einsum_ops(OpTable& table) { table.add(kOps); }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -5,7 +5,7 @@
 
 #include "graph/infer_context.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 
 // An Einsum node's equation, for inputs of known rank. A label is a letter, or a negative number for one of
 // the axes that "..." stands for, counted from the last.
@@ -21,4 +21,4 @@ struct Equation {
   std::map<int, int64_t> sizes;
 };
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

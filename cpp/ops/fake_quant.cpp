@@ -2,7 +2,7 @@
 
 #include "graph/infer_context.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 // The inputs are `kTensors` tensors of one shape, and then the range, unless attributes give that.
@@ -50,4 +50,4 @@ constexpr OpDef kOps[] = {
 
 void add_fake_quant_ops(OpTable& table) { table.add(kOps); }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -5,7 +5,7 @@
 
 // One function per family of ops, each in the file of that name. `builtin_ops` calls them all.
 // Only it includes this list, so that a new family recompiles no other.
-namespace tensorrill {
+namespace tensorrill::core {
 
 void add_blocks_ops(OpTable& table);
 void add_broadcast_gradient_ops(OpTable& table);
@@ -54,4 +54,4 @@ void add_suppression_ops(OpTable& table);
 void add_image_ops(OpTable& table);
 void add_string_ops(OpTable& table);
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

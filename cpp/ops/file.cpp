@@ -2,7 +2,7 @@
 
 #include "graph/infer_context.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 // The first input names the file, and the next `lists` have an entry for each of `tensors` tensors.
@@ -72,4 +72,4 @@ constexpr OpDef kOps[] = {
 
 void add_file_ops(OpTable& table) { table.add(kOps); }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -4,7 +4,7 @@
 
 #include "graph/infer_context.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 void infer_fill(InferContext& c) {
@@ -111,4 +111,4 @@ constexpr OpDef kOps[] = {
 
 void add_fill_ops(OpTable& table) { table.add(kOps); }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -2,7 +2,7 @@
 
 #include "graph/infer_context.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 constexpr OpDef call(std::string_view signature, std::string_view attrs, uint8_t flags = 0) {
@@ -40,4 +40,4 @@ constexpr OpDef kOps[] = {
 
 void add_function_ops(OpTable& table) { table.add(kOps); }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -2,7 +2,7 @@
 
 #include "graph/infer_context.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 void trace_gather(InferContext& c) {
@@ -139,4 +139,4 @@ constexpr OpDef kOps[] = {
 
 void add_gather_ops(OpTable& table) { table.add(kOps); }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -2,7 +2,7 @@
 
 #include "graph/infer_context.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 // Output 0 is the elements of the inputs in [first, end), one after another.
@@ -201,4 +201,4 @@ constexpr OpDef kOps[] = {
 
 void add_join_ops(OpTable& table) { table.add(kOps); }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

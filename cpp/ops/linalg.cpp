@@ -2,7 +2,7 @@
 
 #include "graph/infer_context.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 // An input as a batch of matrices.
@@ -182,4 +182,4 @@ constexpr OpDef kOps[] = {
 
 void add_linalg_ops(OpTable& table) { table.add(kOps); }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

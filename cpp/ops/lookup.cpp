@@ -2,7 +2,7 @@
 
 #include "graph/infer_context.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 void infer_table(InferContext& c) {
@@ -73,4 +73,4 @@ constexpr OpDef kOps[] = {
 
 void add_lookup_ops(OpTable& table) { table.add(kOps); }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -3,7 +3,7 @@
 #include "graph/infer_context.h"
 #include "ops/size_arithmetic.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 void infer_add_n(InferContext& c) {
@@ -264,4 +264,4 @@ constexpr OpDef kOps[] = {
 
 void add_math_ops(OpTable& table) { table.add(kOps); }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

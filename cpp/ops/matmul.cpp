@@ -1,6 +1,6 @@
 #include "graph/infer_context.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 Shape product_shape(const InferContext& c, const Shape& a, const Shape& b, bool flip_a, bool flip_b) {
@@ -55,4 +55,4 @@ constexpr OpDef kOps[] = {
 
 void add_matmul_ops(OpTable& table) { table.add(kOps); }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -1,7 +1,7 @@
 #include "graph/infer_context.h"
 #include "ops/window.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 // Checks that inputs [1, end) are vectors with an element for each channel, and returns the count of those.
@@ -92,4 +92,4 @@ constexpr OpDef kOps[] = {
 
 void add_normalization_ops(OpTable& table) { table.add(kOps); }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

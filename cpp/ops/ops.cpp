@@ -2,11 +2,11 @@
 
 #include "ops/families.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 
-const OpTable& builtin_ops() {
+OpTable& all_ops() {
   // Never destroyed: other threads may still be running when the process exits.
-  static const OpTable* const ops = [] {
+  static OpTable* const ops = [] {
     auto* table = new OpTable;
     add_blocks_ops(*table);
     add_broadcast_gradient_ops(*table);
@@ -59,4 +59,4 @@ const OpTable& builtin_ops() {
   return *ops;
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -2,9 +2,9 @@
 
 #include "graph/op_def.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 
-// Every built-in op.
-const OpTable& builtin_ops();
+// Every built-in op, and those that the host has added.
+OpTable& all_ops();
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

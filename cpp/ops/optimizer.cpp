@@ -7,7 +7,7 @@
 
 #include "base/text.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 enum Forms : uint8_t { kDense = 0, kSparseToo = 1, kResourceOnly = 2 };
@@ -157,4 +157,4 @@ void add_optimizer_ops(OpTable& table) {
   table.add(defs);
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

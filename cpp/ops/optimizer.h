@@ -4,7 +4,7 @@
 
 #include "graph/infer_context.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 
 // What the inputs of an `Apply` op are. The variable and its slots come first.
 struct UpdateInputs {
@@ -42,4 +42,4 @@ inline bool restricts_scalars(std::string_view rule) {
 // The values that the rule refuses, such as Ftrl's negative `l1`. The argument is the input's name.
 void check_update_scalar(std::string_view rule, std::string_view argument, double value);
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

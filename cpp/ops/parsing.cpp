@@ -2,7 +2,7 @@
 
 #include "graph/signature.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 // Sets the shapes of one group of features, whose outputs' names begin with `group`. `cells` is the shape of
@@ -125,4 +125,4 @@ constexpr OpDef kOps[] = {
 
 void add_parsing_ops(OpTable& table) { table.add(kOps); }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -5,7 +5,7 @@
 
 #include "graph/infer_context.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 constexpr simd::WindowAxis kUnitAxis = {1, 1, 1, 1, 1, 0};
@@ -299,4 +299,4 @@ Window dilation_window(const NodeContext& c, const Shape& input, const Shape& fi
 
 void add_pooling_ops(OpTable& table) { table.add(kOps); }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

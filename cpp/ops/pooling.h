@@ -4,7 +4,7 @@
 
 #include "ops/window.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 
 // A pool as a window over volumes whose channels come last. An image is a volume whose middle axis has one
 // element, and pooling across channels sees each pixel as a line.
@@ -25,4 +25,4 @@ Pooling describe_pooling(const NodeContext& c, const Shape& input, std::span<con
 // The window of Dilation2D or its gradients, whose inputs start with the images and the filter.
 Window dilation_window(const NodeContext& c, const Shape& input, const Shape& filter, bool running = true);
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

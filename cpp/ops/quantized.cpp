@@ -2,7 +2,7 @@
 
 #include "ops/convolution.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 void infer_dequantize(InferContext& c) {
@@ -70,4 +70,4 @@ constexpr OpDef kOps[] = {
 
 void add_quantized_ops(OpTable& table) { table.add(kOps); }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -2,7 +2,7 @@
 
 #include "graph/infer_context.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 constexpr OpDef kOps[] = {
@@ -16,4 +16,4 @@ constexpr OpDef kOps[] = {
 
 void add_ragged_ops(OpTable& table) { table.add(kOps); }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

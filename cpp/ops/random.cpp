@@ -3,7 +3,7 @@
 
 #include "graph/infer_context.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 void infer_random(InferContext& c) {
@@ -85,4 +85,4 @@ constexpr OpDef kOps[] = {
 
 void add_random_ops(OpTable& table) { table.add(kOps); }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

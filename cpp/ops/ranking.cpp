@@ -2,7 +2,7 @@
 
 #include "graph/infer_context.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 void check_indexable(int64_t count) {
@@ -82,4 +82,4 @@ constexpr OpDef kOps[] = {
 
 void add_ranking_ops(OpTable& table) { table.add(kOps); }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -2,7 +2,7 @@
 
 #include "graph/infer_context.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 // A vector input with an element for each axis of input 0, and that input's shape. Nothing if neither
@@ -188,4 +188,4 @@ constexpr OpDef kOps[] = {
 
 void add_rearrange_ops(OpTable& table) { table.add(kOps); }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -5,7 +5,7 @@
 #include "graph/infer_context.h"
 #include "ops/size_arithmetic.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 void infer_reduction(InferContext& c) {
@@ -107,4 +107,4 @@ constexpr OpDef kOps[] = {
 
 void add_reduction_ops(OpTable& table) { table.add(kOps); }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

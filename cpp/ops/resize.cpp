@@ -1,6 +1,6 @@
 #include "graph/infer_context.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 void set_resized_output(InferContext& c, int64_t images, int size_input) {
@@ -105,4 +105,4 @@ constexpr OpDef kOps[] = {
 
 void add_resize_ops(OpTable& table) { table.add(kOps); }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

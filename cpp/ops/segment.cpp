@@ -2,7 +2,7 @@
 
 #include "graph/infer_context.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 void check_updates(const Shape& indices, const Shape& updates, const Shape& target) {
@@ -142,4 +142,4 @@ constexpr OpDef kOps[] = {
 
 void add_segment_ops(OpTable& table) { table.add(kOps); }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

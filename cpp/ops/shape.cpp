@@ -5,7 +5,7 @@
 
 #include "graph/infer_context.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 void set_sizes(InferContext& c, int output, const Dims& sizes) {
@@ -209,4 +209,4 @@ constexpr OpDef kOps[] = {
 
 void add_shape_ops(OpTable& table) { table.add(kOps); }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 std::optional<int64_t> compute(std::string_view op, int64_t a, int64_t b) {
@@ -49,4 +49,4 @@ void trace_product(InferContext& c) {
   c.set_output_ints(0, {as_output(c, product)});
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -7,7 +7,7 @@
 
 #include "graph/infer_context.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 constexpr int kMaxSliceEntries = 63;  // Each has a bit in the masks.
@@ -200,4 +200,4 @@ ResolvedSlice resolve_strided_slice(const Shape& input, const Attrs& attrs, cons
 
 void add_slice_ops(OpTable& table) { table.add(kOps); }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -2,7 +2,7 @@
 
 #include "graph/infer_context.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 
 inline constexpr std::string_view kStridedSliceAttrs =
     "T: type; Index: index; begin_mask: int = 0; end_mask: int = 0; ellipsis_mask: int = 0; "
@@ -35,4 +35,4 @@ bool only_indexes(const Attrs& attrs, int64_t entries);
 ResolvedSlice resolve_strided_slice(const Shape& input, const Attrs& attrs, const Tensor* begin,
                                     const Tensor* end, const Tensor& strides);
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

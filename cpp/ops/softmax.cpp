@@ -1,6 +1,6 @@
 #include "graph/infer_context.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 void infer_softmax(InferContext& c) { c.set_output(0, c.input_with_rank_at_least(0, 1)); }
@@ -55,4 +55,4 @@ constexpr OpDef kOps[] = {
 
 void add_softmax_ops(OpTable& table) { table.add(kOps); }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

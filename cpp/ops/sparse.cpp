@@ -6,7 +6,7 @@
 
 #include "graph/infer_context.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 // The shape of the indices of the sparse tensor whose parts are `stride` apart, from input `first` on.
@@ -288,4 +288,4 @@ Shape sparse_reduced_shape(const Shape& whole, const Tensor& axes, bool keeps_di
 
 void add_sparse_ops(OpTable& table) { table.add(kOps); }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -3,7 +3,7 @@
 #include "graph/infer_context.h"
 #include "ops/slice.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 // The shape of the variable that is input 0, whichever its kind.
@@ -161,4 +161,4 @@ constexpr OpDef kOps[] = {
 
 void add_state_ops(OpTable& table) { table.add(kOps); }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

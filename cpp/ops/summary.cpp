@@ -2,7 +2,7 @@
 
 #include "graph/infer_context.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 void infer_scalars(InferContext& c) {
@@ -50,4 +50,4 @@ constexpr OpDef kOps[] = {
 
 void add_summary_ops(OpTable& table) { table.add(kOps); }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

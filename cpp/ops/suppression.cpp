@@ -4,7 +4,7 @@
 
 #include "graph/infer_context.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 void check_operands(const InferContext& c, int64_t boxes) {
@@ -78,4 +78,4 @@ constexpr OpDef kOps[] = {
 
 void add_suppression_ops(OpTable& table) { table.add(kOps); }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -2,7 +2,7 @@
 
 #include "graph/infer_context.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 // The first list is made afresh in each run, since those that follow from it share its memory.
@@ -76,4 +76,4 @@ constexpr OpDef kOps[] = {
 
 void add_tensor_list_ops(OpTable& table) { table.add(kOps); }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <limits>
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 constexpr int64_t kMaxSize = std::numeric_limits<int32_t>::max();
@@ -130,4 +130,4 @@ Window slide_window(const NodeContext& c, const ImageShape& image, int64_t y_tap
   return {axes[0], axes[1]};
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -5,7 +5,7 @@
 #include "graph/infer_context.h"
 #include "simd/window_routines.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 
 // The shape of a batch of images, in either layout.
 struct ImageShape {
@@ -42,4 +42,4 @@ Window slide_window(const NodeContext& c, const ImageShape& image, int64_t y_tap
 SmallVector<simd::WindowAxis, 3> slide_axes(const NodeContext& c, const Dims& sizes, const Dims& taps,
                                             std::span<const int64_t> strides, bool running = true);
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

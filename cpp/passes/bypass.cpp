@@ -2,7 +2,7 @@
 
 #include "passes/passes.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 // With the shape of their first input, they also have its elements.
@@ -54,4 +54,4 @@ void bypass(PlanGraph& graph) {
   if (changed) graph.tidy();
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -1,6 +1,6 @@
 #include "passes/containers.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 void set_handle(PlanNode& node, const HandleInfo& handle) {
@@ -77,4 +77,4 @@ const ValueInfo* Containers::elements_of(const HandleInfo* handle) const {
   return has_lost_track_ || found == elements_.end() ? nullptr : &found->second;
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -5,7 +5,7 @@
 
 #include "passes/plan_graph.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 
 // Keeps in `known` only what also holds for `other`. Returns whether that lost anything.
 bool widen(ValueInfo& known, const ValueInfo& other);
@@ -27,4 +27,4 @@ class Containers {
   bool has_lost_track_ = false;  // Something was written through a handle that could be any container's.
 };
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

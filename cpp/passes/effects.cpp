@@ -4,7 +4,7 @@
 
 #include "passes/passes.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 bool is_reference_variable(const Op& op) { return op.def.resource_form == "VarHandleOp"; }
@@ -224,4 +224,4 @@ void order_effects(PlanGraph& graph, const Environment& environment) {
   if (std::ranges::any_of(graph.nodes, is_stateful)) EffectOrderer(graph, environment).run();
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

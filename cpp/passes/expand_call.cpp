@@ -6,7 +6,7 @@
 #include "formats/import.h"
 #include "graph/signature.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 constexpr int kMaxDepth = 64;
@@ -405,4 +405,4 @@ bool is_call(const Graph& graph, const Node& node) {
                              : graph.library.functions.contains(node.op->name);
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -5,7 +5,7 @@
 
 #include "graph/graph.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 
 // What one call in the user's graph does, as a graph without calls: function bodies are copied in, and If,
 // Case and While become the Switch, Merge and frames that `cond` and `while_loop` make.
@@ -23,4 +23,4 @@ struct Expansion {
 
 bool is_call(const Graph& graph, const Node& node);
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 constexpr int kMaxDepth = 64;
@@ -112,4 +112,4 @@ class FrameFinder {
 
 std::vector<FrameMembers> find_frames(const PlanGraph& graph) { return FrameFinder(graph).run(); }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

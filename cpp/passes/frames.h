@@ -4,7 +4,7 @@
 
 #include "passes/plan_graph.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 
 inline bool is_enter(const PlanNode& node) { return node.is("Enter") || node.is("RefEnter"); }
 inline bool is_exit(const PlanNode& node) { return node.is("Exit") || node.is("RefExit"); }
@@ -22,4 +22,4 @@ struct FrameMembers {
 // together, not names, so two imported copies of a loop stay apart. Fails if values cross between frames.
 std::vector<FrameMembers> find_frames(const PlanGraph& graph);
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

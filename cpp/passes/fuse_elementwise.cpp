@@ -4,7 +4,7 @@
 #include "gpu/map.h"
 #include "passes/passes.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 constexpr int kNoGroup = -1;
@@ -131,4 +131,4 @@ void fuse_elementwise(PlanGraph& graph, const Environment& environment) {
   graph.tidy();
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -4,7 +4,7 @@
 #include "passes/passes.h"
 #include "passes/propagate.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 bool is_channels_last(const PlanNode& node) {
@@ -223,4 +223,4 @@ void fuse_epilogues(PlanGraph& graph, const Environment& environment) {
   EpilogueFuser(graph, environment).run();
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -3,7 +3,7 @@
 
 #include "passes/passes.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 // A predicate, and the side of it on which a value lives.
@@ -69,4 +69,4 @@ void find_conditional_invariants(PlanGraph& graph) {
   }
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -2,7 +2,7 @@
 
 #include "passes/passes.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 // A lone number is read afresh each time, since the loop may be waiting for another thread to set it.
@@ -26,4 +26,4 @@ void mark_invariants(PlanGraph& part, const Loop& loop) {
   }
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

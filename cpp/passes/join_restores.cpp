@@ -3,7 +3,7 @@
 
 #include "passes/passes.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 // What the variable was made to hold.
@@ -85,4 +85,4 @@ void join_restores(PlanGraph& graph, const Environment& environment) {
   if (std::ranges::any_of(graph.nodes, restores)) RestoreJoiner(graph, environment).run();
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

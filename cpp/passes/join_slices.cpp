@@ -5,7 +5,7 @@
 #include "ops/slice.h"
 #include "passes/passes.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 // A term of a sum that is zero outside [begin, end) along one axis.
@@ -158,4 +158,4 @@ void join_slices(PlanGraph& graph, const Environment& environment) {
   if (graph.size() > count) graph.tidy();
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

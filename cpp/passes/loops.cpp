@@ -5,7 +5,7 @@
 #include "passes/frames.h"
 #include "passes/passes.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 [[noreturn]] void refuse(const PlanNode& node, std::string_view fault) {
@@ -238,4 +238,4 @@ void collapse_loops(PlanGraph& graph, const OpTable& ops) {
   graph.reorder(frames[0].nodes);
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

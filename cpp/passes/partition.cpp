@@ -5,7 +5,7 @@
 #include "formats/node_def.h"
 #include "passes/passes.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 class Partitioner {
@@ -123,4 +123,4 @@ void partition(PlanGraph& graph, const Environment& environment) {
   if (environment.devices.size() > 1) Partitioner(graph, environment).run();
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

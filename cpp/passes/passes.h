@@ -7,7 +7,7 @@
 #include "passes/plan_graph.h"
 
 // The passes, in the order in which they run. Each is in the file of its name.
-namespace tensorrill {
+namespace tensorrill::core {
 
 // Where the user asked for a node of the graph to run.
 struct DeviceRequest {
@@ -79,4 +79,4 @@ void fuse_epilogues(PlanGraph& graph, const Environment& environment);
 // Gathers element-wise ops of one shape into `_Fused` nodes.
 void fuse_elementwise(PlanGraph& graph, const Environment& environment);
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "passes/passes.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 // The devices that a request leaves open.
@@ -193,4 +193,4 @@ void place(PlanGraph& graph, std::span<const DeviceRequest> requests, const Envi
   if (environment.log_placement) log_placement(graph, environment.devices);
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

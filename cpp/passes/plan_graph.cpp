@@ -1,6 +1,6 @@
 #include "passes/plan_graph.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 
 bool PlanNode::writes_variable() const { return loop ? !loop->written.empty() : op->has(kWritesVariable); }
 
@@ -119,4 +119,4 @@ Uses::Uses(const PlanGraph& graph) : readers(graph.nodes.size()), is_held(graph.
   for (const Output fetch : graph.fetches) is_held[fetch.node] = true;
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -10,7 +10,7 @@
 #include "device/variable.h"
 #include "graph/graph.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 
 // What a run is asked for, in the ids of the user's graph.
 struct Request {
@@ -142,4 +142,4 @@ struct Environment {
   bool reuse_memory = true;  // Let values share parts of the arena.
 };
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

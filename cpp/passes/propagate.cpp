@@ -6,7 +6,7 @@
 #include "device/run_prepared.h"
 #include "passes/passes.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 // Folding may widen weights, but a big Fill or Tile is cheaper to redo than to keep.
@@ -193,4 +193,4 @@ Shape& Propagator::current_shape(const Variable& variable) {
   return entry->second;
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

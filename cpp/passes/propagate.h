@@ -7,7 +7,7 @@
 #include "passes/containers.h"
 #include "passes/plan_graph.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 
 // A program holds only while the variable keeps the shape that it had.
 struct ShapeAssumption {
@@ -54,4 +54,4 @@ class Propagator {
   std::shared_ptr<Knowledge> knowledge_;
 };
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -5,7 +5,7 @@
 
 #include "passes/passes.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 class Pruner {
@@ -147,4 +147,4 @@ Pruned prune(const Graph& graph, const Request& request) {
   return pruned;
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

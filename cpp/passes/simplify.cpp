@@ -3,7 +3,7 @@
 #include "passes/passes.h"
 #include "passes/propagate.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 // Nodes are only marked as removed, and keep their meaning. So `tidy` can bring back any that something
@@ -114,4 +114,4 @@ void simplify_outside_loops(PlanGraph& graph, const Environment& environment) {
   if (ungate(graph)) Simplifier(graph, environment).run();
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -4,7 +4,7 @@
 
 #include "passes/passes.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 // Other ops come first, then assignments, then the writes that build on a variable's value. Thus
@@ -61,4 +61,4 @@ void sort_with_writes_last(PlanGraph& graph) {
   graph.reorder(order);
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -2,7 +2,7 @@
 
 #include "passes/passes.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 bool is_identity(const PlanNode& node) { return node.role == Role::kCompute && node.is("Identity"); }
@@ -37,4 +37,4 @@ bool ungate(PlanGraph& graph) {
   return !gates.empty();
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

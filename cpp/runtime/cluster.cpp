@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 // Less work than this is not worth handing to another thread.
@@ -112,4 +112,4 @@ bool Clusters::has_enough_overlap(const Program& program) const {
   return program.cycles - critical_path > std::max(kMinOverlapCycles, kMinOverlapShare * program.cycles);
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -5,7 +5,7 @@
 
 #include "runtime/program.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 
 // Groups a program's steps into tasks, so that the scheduler counts in-degrees only where that pays: cheap
 // steps and unbranched chains share a task. With too little to overlap, everything is one task.
@@ -40,4 +40,4 @@ class Clusters {
   std::vector<std::vector<uint64_t>> ancestors_;  // A bit per earlier task.
 };
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -6,7 +6,7 @@
 #include "device/run_prepared.h"
 #include "runtime/loop_frame.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 using Kind = ProgramStep::Kind;
@@ -47,6 +47,12 @@ Frame::Frame(const Program& program)
 }
 
 Frame::~Frame() = default;
+
+void Frame::set_keeps_memory(bool keeps) {
+  keeps_memory_ = keeps;
+  recyclers_.assign(keeps ? values_.size() + dynamics_.size() + program_.fetch_slots.size() : 0, {});
+  release_large_arenas();
+}
 
 // The arena as a whole means nothing to the user, so name its largest tensor.
 Error Frame::arena_error(int memory, const Error& error) const {
@@ -108,13 +114,13 @@ void Frame::bind(int feed, const Tensor& value) {
   }
 }
 
-// Within a loop, results are recycled, and so is all that is too small for the allocator to keep.
+// A loop recycles its results, and all that is too small for the allocator to keep.
 Tensor Frame::make(int slot, DType dtype, const Shape& shape) {
   const Slot& planned = program_.slots[slot];
   Allocator& allocator = *program_.environment.devices[planned.memory].allocator;
-  if (!program_.repeats || !program_.environment.reuse_memory) return {dtype, shape, allocator};
+  if (!recycles()) return {dtype, shape, allocator};
   values_[slot].release();
-  return recyclers_[slot].take(dtype, shape, allocator, planned.is_fetched);
+  return recyclers_[slot].take(dtype, shape, allocator, planned.is_fetched || keeps_memory_);
 }
 
 void Frame::run_task(const Task& task, RunControl& control) {
@@ -243,8 +249,9 @@ void Frame::run_dynamic(int n) {
     const auto make_tensor = [&](int output, DType dtype, const Shape& shape) {
       if (output < std::ssize(dynamic.outputs)) return make(step.first_output + output, dtype, shape);
       Allocator& allocator = *program_.device_of(n).allocator;
-      if (!program_.repeats) return Tensor(dtype, shape, allocator);
-      return recyclers_[values_.size() + step.index].take(dtype, shape, allocator, /*even_if_large=*/false);
+      if (!recycles()) return Tensor(dtype, shape, allocator);
+      return recyclers_[values_.size() + step.index].take(dtype, shape, allocator,
+                                                          /*even_if_large=*/keeps_memory_);
     };
     run_prepared(dynamic.kernel, dynamic.outputs, values_.data(), step.inputs, outputs, threads_,
                  make_tensor);
@@ -315,7 +322,7 @@ void Frame::wait_for_gpus() const {
 }
 
 void Frame::release_large_arenas() {
-  for (size_t memory = 0; memory < arenas_.size(); ++memory) {
+  for (size_t memory = 0; memory < arenas_.size() && !keeps_memory_; ++memory) {
     if (program_.arena_bytes[memory] > kKeptArenaBytes) arenas_[memory].block = {};
   }
 }
@@ -339,9 +346,20 @@ void Frame::finish(std::span<Tensor> results) {
   }
   for (const int slot : program_.feed_slots) values_[slot].release();
   release_large_arenas();
-  for (Tensor& result : results) {
-    if (result && !result.is_sole_owner()) result = result.clone();
+  for (int i = 0; i < std::ssize(results); ++i) {
+    if (results[i] && !results[i].is_sole_owner()) make_private(results[i], i);
   }
 }
 
-}  // namespace tensorrill
+void Frame::make_private(Tensor& result, int fetch) {
+  if (!keeps_memory_ || !is_plain(result.dtype())) {
+    result = result.clone();
+  } else if (!recyclers_[program_.slots[program_.fetch_slots[fetch]].root].has_lent_only(result)) {
+    Recycler& recycler = recyclers_[values_.size() + dynamics_.size() + fetch];
+    Tensor copy = recycler.take(result.dtype(), result.shape(), host_allocator(), /*even_if_large=*/true);
+    copy_elements(result.dtype(), result.data(), copy.data(), result.size());
+    result = std::move(copy);
+  }
+}
+
+}  // namespace tensorrill::core

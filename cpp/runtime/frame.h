@@ -8,7 +8,7 @@
 #include "runtime/recycler.h"
 #include "runtime/run_control.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 
 class LoopFrame;
 
@@ -26,6 +26,10 @@ class Frame {
   ~Frame();
 
   const Program& program() const { return program_; }
+
+  // While this is on, the frame keeps all its memory between runs, and reuses that of results that the caller
+  // has let go of.
+  void set_keeps_memory(bool keeps);
 
   void begin(std::span<const Tensor> feeds);
   // Different tasks may run on different threads at once.
@@ -65,6 +69,8 @@ class Frame {
   void bind_arena(int memory);
   Error arena_error(int memory, const Error& error) const;
   Tensor make(int slot, DType dtype, const Shape& shape);
+  bool recycles() const { return !recyclers_.empty() && program_.environment.reuse_memory; }
+  void make_private(Tensor& result, int fetch);
   void release_large_arenas();
   void run_step(int n, RunControl& control);
   void run_traced(int n, RunControl& control);
@@ -88,10 +94,12 @@ class Frame {
   std::vector<char> dead_steps_;
   std::vector<Dynamic> dynamics_;
   std::vector<std::unique_ptr<LoopFrame>> loops_;  // Each is made when it first runs.
-  std::vector<Recycler> recyclers_;  // In a loop: by slot, and then for each dynamic step's scratch.
+  // In a loop, or while it keeps memory: by slot, then for each dynamic step's scratch, and then by fetch.
+  std::vector<Recycler> recyclers_;
   TaskQueues queues_;
   bool skips_invariants_ = false;
+  bool keeps_memory_ = false;
   uint64_t gpu_losses_before_ = 0;
 };
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -2,7 +2,7 @@
 
 #include "runtime/scheduler.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 
 LoopFrame::LoopFrame(const LoopProgram& program)
     : program_(program),
@@ -66,4 +66,4 @@ const Tensor& LoopFrame::live_fetch(const Frame& part, int fetch) const {
               *graph.nodes[graph.fetches[fetch].node].origin);
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

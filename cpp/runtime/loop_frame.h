@@ -5,7 +5,7 @@
 #include "runtime/frame.h"
 #include "runtime/loop_program.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 
 // Runs a loop, one iteration after another. It belongs to the frame around it, and is reused like that one.
 class LoopFrame {
@@ -32,4 +32,4 @@ class LoopFrame {
   std::vector<ScalarLoop::Register> registers_;
 };
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

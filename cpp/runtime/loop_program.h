@@ -5,7 +5,7 @@
 #include "runtime/program.h"
 #include "runtime/scalar_loop.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 
 // A loop, prepared along with the program that holds it.
 struct LoopProgram {
@@ -26,4 +26,4 @@ struct LoopProgram {
   const std::optional<ScalarLoop> scalar;  // Serves instead of the two, unless the run is traced.
 };
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

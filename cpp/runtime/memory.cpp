@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 // Only the most recently freed blocks are considered, which keeps planning linear.
@@ -172,4 +172,4 @@ void plan_memory(Program& program, const Clusters& clusters) {
   }
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

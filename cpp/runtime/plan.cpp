@@ -6,12 +6,24 @@
 #include "passes/passes.h"
 #include "runtime/scheduler.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 constexpr size_t kMaxVariants = 64;
 // About ten microseconds. For less, handing the GIL over costs other threads more than it gives them.
 constexpr double kLongRunCycles = 30'000;
+
+// If the run fails, the frame is thrown away.
+void run_in(std::unique_ptr<Frame>& owner, std::span<const Tensor> feeds, std::span<Tensor> results,
+            RunControl& control) {
+  std::unique_ptr<Frame> frame = std::move(owner);
+  frame->begin(feeds);
+  run_tasks(*frame, control);
+  frame->wait_for_gpus();
+  if (control.has_deadline()) control.check();
+  frame->finish(results);
+  owner = std::move(frame);
+}
 
 }  // namespace
 
@@ -30,7 +42,7 @@ Plan::Plan(const Graph& graph, const Request& request, const Environment& enviro
   partition(graph_, environment);
 }
 
-void Plan::run(std::span<const Tensor> feeds, std::span<Tensor> results, RunControl& control) {
+void Plan::check_dtypes(std::span<const Tensor> feeds) const {
   for (size_t i = 0; i < feeds.size(); ++i) {
     const PlanNode& node = graph_.nodes[graph_.feeds[i]];
     if (feeds[i].dtype() == node.outputs[0].dtype) continue;
@@ -38,35 +50,55 @@ void Plan::run(std::span<const Tensor> feeds, std::span<Tensor> results, RunCont
         format("Expects a feed of type {} but {} is provided", node.outputs[0].dtype, feeds[i].dtype());
     throw blame(Error(Code::kInvalidArgument, message), *node.origin);
   }
-  std::shared_ptr<Variant> variant;  // Outlives the frame, which refers to its program.
-  std::unique_ptr<Frame> frame;
-  variant = find(feeds, frame);
-  if (!variant || variant->program.cycles >= kLongRunCycles || !variant->program.gpus.empty())
-    control.host().before_long_work();
-  if (!variant) variant = specialize(feeds);
-  if (!frame) frame = std::make_unique<Frame>(variant->program);
-
-  frame->begin(feeds);
-  run_tasks(*frame, control);
-  frame->wait_for_gpus();
-  if (control.has_deadline()) control.check();
-  frame->finish(results);
-
-  const std::lock_guard lock(mutex_);
-  variant->idle_frames.push_back(std::move(frame));
 }
 
-std::shared_ptr<Plan::Variant> Plan::find(std::span<const Tensor> feeds, std::unique_ptr<Frame>& frame) {
+void Plan::run(std::span<const Tensor> feeds, std::span<Tensor> results, RunControl& control) {
+  check_dtypes(feeds);
+  Lease lease = take(feeds, control.host());
+  run_in(lease.frame, feeds, results, control);
+  give_back(lease);
+}
+
+void Plan::run(Lease& kept, std::span<const Tensor> feeds, std::span<Tensor> results, RunControl& control) {
+  check_dtypes(feeds);
+  if (kept.frame && !kept.variant->program.fits(feeds)) {
+    kept.frame->set_keeps_memory(false);
+    give_back(kept);
+  }
+  if (!kept.frame) {
+    kept = take(feeds, control.host());
+    kept.frame->set_keeps_memory(true);
+  }
+  run_in(kept.frame, feeds, results, control);
+}
+
+Plan::Lease Plan::take(std::span<const Tensor> feeds, Host& host) {
+  Lease lease = find(feeds);
+  if (!lease.variant || lease.variant->program.cycles >= kLongRunCycles ||
+      !lease.variant->program.gpus.empty())
+    host.before_long_work();
+  if (!lease.variant) lease.variant = specialize(feeds);
+  if (!lease.frame) lease.frame = std::make_unique<Frame>(lease.variant->program);
+  return lease;
+}
+
+void Plan::give_back(Lease& lease) {
+  const std::lock_guard lock(mutex_);
+  lease.variant->idle_frames.push_back(std::move(lease.frame));
+}
+
+Plan::Lease Plan::find(std::span<const Tensor> feeds) {
   const std::lock_guard lock(mutex_);
   const auto found =
       std::ranges::find_if(variants_, [&](const auto& each) { return each->program.fits(feeds); });
-  if (found == variants_.end()) return nullptr;
+  if (found == variants_.end()) return {};
   std::rotate(variants_.begin(), found, found + 1);
+  Lease lease{variants_[0], nullptr};
   if (auto& idle = variants_[0]->idle_frames; !idle.empty()) {
-    frame = std::move(idle.back());
+    lease.frame = std::move(idle.back());
     idle.pop_back();
   }
-  return variants_[0];
+  return lease;
 }
 
 std::shared_ptr<Plan::Variant> Plan::specialize(std::span<const Tensor> feeds) {
@@ -77,4 +109,4 @@ std::shared_ptr<Plan::Variant> Plan::specialize(std::span<const Tensor> feeds) {
   return variant;
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

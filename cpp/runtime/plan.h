@@ -9,17 +9,27 @@
 #include "runtime/frame.h"
 #include "runtime/run_control.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 
 // One request, pruned, ordered, placed and partitioned, with its programs for recent feed shapes.
 // Any number of threads may run it at once.
 class Plan {
+  struct Variant;
+
  public:
+  // A program with a frame to run it in. A caller that keeps one between its runs neither locks, searches nor
+  // allocates while the shapes stay the same.
+  struct Lease {
+    std::shared_ptr<Variant> variant;  // Outlives the frame, which refers to its program.
+    std::unique_ptr<Frame> frame;
+  };
+
   Plan(const Graph& graph, const Request& request, const Environment& environment);
 
   const PlanGraph& graph() const { return graph_; }
   // A result that is dead is left empty.
   void run(std::span<const Tensor> feeds, std::span<Tensor> results, RunControl& control);
+  void run(Lease& kept, std::span<const Tensor> feeds, std::span<Tensor> results, RunControl& control);
 
  private:
   struct Variant {
@@ -30,8 +40,11 @@ class Plan {
     std::vector<std::unique_ptr<Frame>> idle_frames;
   };
 
-  // Null if there is none. Also takes one of its idle frames, if there is one.
-  std::shared_ptr<Variant> find(std::span<const Tensor> feeds, std::unique_ptr<Frame>& frame);
+  void check_dtypes(std::span<const Tensor> feeds) const;
+  Lease take(std::span<const Tensor> feeds, Host& host);
+  void give_back(Lease& lease);
+  // Either part may be null.
+  Lease find(std::span<const Tensor> feeds);
   std::shared_ptr<Variant> specialize(std::span<const Tensor> feeds);
 
   const Environment& environment_;
@@ -41,4 +54,4 @@ class Plan {
   std::vector<std::shared_ptr<Variant>> variants_;  // Most recently used first.
 };
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -8,7 +8,7 @@
 #include "runtime/loop_program.h"
 #include "runtime/memory.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 using Kind = ProgramStep::Kind;
@@ -299,4 +299,4 @@ void Program::choose_storage() {
   }
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

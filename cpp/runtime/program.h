@@ -10,7 +10,7 @@
 #include "passes/plan_graph.h"
 #include "passes/propagate.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 
 // The work after which a run looks for a reason to stop.
 inline constexpr double kCyclesBetweenCheckpoints = 200'000;
@@ -129,4 +129,4 @@ struct Program {
   void upload_if_constant(int slot, int reader);
 };
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

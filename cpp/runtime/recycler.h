@@ -1,13 +1,14 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 
 #include "base/tensor.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 
-// The tensors that one step made in a loop's last iterations. It hands one out again once nothing else refers
-// to it, so a loop variable goes back and forth between two buffers.
+// The tensors that one step made in a loop's last iterations, or a prepared call's last runs. It hands one
+// out again once nothing else refers to it, so a loop variable goes back and forth between two buffers.
 class Recycler {
  public:
   // The allocator keeps large blocks itself, and can give them to other steps meanwhile.
@@ -23,6 +24,12 @@ class Recycler {
     return made;
   }
 
+  // Whether nothing but this recycler shares the elements of `tensor`.
+  bool has_lent_only(const Tensor& tensor) const {
+    return tensor.owners() == 2 && tensor.spans_buffer() &&
+           std::ranges::any_of(kept_, [&](const Tensor& kept) { return kept.data() == tensor.data(); });
+  }
+
   void drop_large() {
     for (Tensor& kept : kept_) {
       if (kept.bytes() >= kLargeBytes) kept = {};
@@ -34,4 +41,4 @@ class Recycler {
   size_t next_ = 0;
 };
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 constexpr int64_t kLongestTimeoutMs = int64_t{1} << 40;  // Decades, and no overflow in nanoseconds.
@@ -35,4 +35,4 @@ void RunControl::record(StepTiming timing) {
   timings_->push_back(std::move(timing));
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -10,7 +10,7 @@
 
 #include "base/mutex.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 
 // The program that calls `run`. Both hooks are called on its thread only.
 class Host {
@@ -64,4 +64,4 @@ class RunControl {
   Mutex timings_mutex_;
 };
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -2,7 +2,7 @@
 
 #include "kernels/functors.h"
 
-namespace tensorrill::scalar {
+namespace tensorrill::core::scalar {
 namespace {
 
 using namespace functors;  // NOLINT(google-build-using-namespace)
@@ -129,4 +129,4 @@ bool leave_unless(const Instruction* at, Register* registers) {
 
 bool end_iteration(const Instruction*, Register*) { return true; }
 
-}  // namespace tensorrill::scalar
+}  // namespace tensorrill::core::scalar

@@ -5,7 +5,7 @@
 #include "runtime/scalar_loop.h"
 
 // The instructions of a ScalarLoop.
-namespace tensorrill::scalar {
+namespace tensorrill::core::scalar {
 
 using Instruction = ScalarLoop::Instruction;
 using Register = ScalarLoop::Register;
@@ -30,4 +30,4 @@ bool fail_unless(const Instruction* at, Register* registers);
 bool leave_unless(const Instruction* at, Register* registers);
 bool end_iteration(const Instruction* at, Register* registers);
 
-}  // namespace tensorrill::scalar
+}  // namespace tensorrill::core::scalar

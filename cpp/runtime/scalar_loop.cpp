@@ -5,7 +5,7 @@
 #include "kernels/cpu/element_loops.h"
 #include "runtime/scalar_handlers.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 // Without optimisation, the handlers' tail calls use the stack.
@@ -217,4 +217,4 @@ void ScalarLoop::run(const StepContext& step, std::vector<Register>& registers, 
   }
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -9,7 +9,7 @@
 #include "runtime/run_control.h"
 #include "simd/vector_routines.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 
 inline constexpr std::string_view kDeadLoopValue =
     "A loop needs this value to go on, but it lies in a branch that was not taken";
@@ -48,4 +48,4 @@ class ScalarLoop {
   std::vector<int> results_;
 };
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -6,7 +6,7 @@
 
 #include "base/thread_pool.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 constexpr int kNoTask = -1;
@@ -126,4 +126,4 @@ void run_tasks(Frame& frame, RunControl& control) {
   Scheduler(frame, control).run();
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -2,7 +2,7 @@
 
 #include "formats/wire.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 namespace config_field {
@@ -78,4 +78,4 @@ RunOptions RunOptions::parse(std::string_view run_options) {
           .output_partition_graphs = field_of(run_options, kOutputPartitionGraphs).bits != 0};
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

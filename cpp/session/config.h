@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-namespace tensorrill {
+namespace tensorrill::core {
 
 struct GpuOptions {
   double memory_fraction = 0;
@@ -42,4 +42,4 @@ struct RunOptions {
   static RunOptions parse(std::string_view run_options);
 };
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

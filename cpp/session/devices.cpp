@@ -8,10 +8,12 @@
 #include "kernels/cpu/kernels.h"
 #include "kernels/gpu/kernels.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 constexpr int kMaxDevices = 1024;
+// TensorFlow reports this for every CPU device. It limits nothing.
+constexpr size_t kNominalCpuBytes = size_t{256} << 20;
 
 int count_of(const SessionConfig& config, const std::string& type, int otherwise) {
   const auto found = config.device_count.find(type);
@@ -74,4 +76,8 @@ Devices::Devices(const SessionConfig& config) {
   }
 }
 
-}  // namespace tensorrill
+size_t memory_limit(const Device& device) {
+  return device.gpu != nullptr ? device.gpu->memory_limit() : kNominalCpuBytes;
+}
+
+}  // namespace tensorrill::core

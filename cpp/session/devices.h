@@ -6,7 +6,7 @@
 #include "device/device.h"
 #include "session/config.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 
 struct Devices {
   explicit Devices(const SessionConfig& config);
@@ -15,4 +15,6 @@ struct Devices {
   std::string why_no_gpu;    // Empty if there is one.
 };
 
-}  // namespace tensorrill
+size_t memory_limit(const Device& device);
+
+}  // namespace tensorrill::core

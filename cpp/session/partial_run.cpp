@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <mutex>
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 std::string name_of(const Graph& graph, Output output) {
@@ -152,4 +152,4 @@ void PartialRun::run(Session& session, const Request& part, std::span<const Tens
   std::move(outputs.begin(), outputs.begin() + std::ssize(results), results.begin());
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -6,7 +6,7 @@
 
 #include "session/session.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 
 // One run spread over several calls, in which no node runs twice. Each call is an ordinary run that is fed
 // what earlier calls computed, so nothing ever waits for a feed that has not come.
@@ -32,4 +32,4 @@ class PartialRun {
   std::set<int> needed_;  // By any call. It is found when a loop first runs.
 };
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -2,7 +2,7 @@
 
 #include <mutex>
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 constexpr size_t kMaxPlans = 512;
@@ -44,4 +44,4 @@ void PlanCache::insert(const Request& request, uint64_t edits, std::shared_ptr<P
   }
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

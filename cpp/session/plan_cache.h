@@ -6,7 +6,7 @@
 
 #include "runtime/plan.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 
 // The plans of the most recent requests. Appending to the graph keeps them; editing a node that one of them
 // holds drops them all.
@@ -31,4 +31,4 @@ class PlanCache {
   uint64_t edits_ = 0;
 };
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

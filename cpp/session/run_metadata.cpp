@@ -4,7 +4,7 @@
 
 #include "formats/graph_def.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 namespace metadata_field {
@@ -74,4 +74,4 @@ std::string serialize_partition_graphs(const PlanGraph& graph, std::span<const D
   return metadata.take();
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -7,9 +7,9 @@
 #include "runtime/run_control.h"
 
 // Parts of a serialized `RunMetadata`. Concatenated, they are one.
-namespace tensorrill {
+namespace tensorrill::core {
 
 std::string serialize_step_stats(std::span<const StepTiming> timings, std::span<const Device> devices);
 std::string serialize_partition_graphs(const PlanGraph& graph, std::span<const Device> devices);
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

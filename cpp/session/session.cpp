@@ -6,7 +6,7 @@
 #include "base/denormals.h"
 #include "session/run_metadata.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 constexpr int kMaxThreads = 1024;
@@ -37,6 +37,7 @@ std::shared_ptr<Plan> Session::plan_for(const Request& request, Host& host) {
   const uint64_t edits = graph_->edits();
   if (std::shared_ptr<Plan> cached = plans_.find(request, edits)) return cached;
   host.before_long_work();
+  [[maybe_unused]] const FlushDenormals flush;  // Constants are folded as a run would compute them.
   auto plan = std::make_shared<Plan>(*graph_, request, environment_);
   if (!request.keeps_handles) {
     const std::lock_guard lock(graph_->mutex());
@@ -48,18 +49,27 @@ std::shared_ptr<Plan> Session::plan_for(const Request& request, Host& host) {
 
 std::string Session::run(const Request& request, std::span<const Tensor> feeds, std::span<Tensor> results,
                          Host& host, const RunOptions& options) {
+  return run_plan(*plan_for(request, host), nullptr, feeds, results, host, options);
+}
+
+std::string Session::run(Repeated& repeated, std::span<const Tensor> feeds, std::span<Tensor> results,
+                         Host& host, const RunOptions& options) {
+  return run_plan(*repeated.plan, &repeated.lease, feeds, results, host, options);
+}
+
+std::string Session::run_plan(Plan& plan, Plan::Lease* kept, std::span<const Tensor> feeds,
+                              std::span<Tensor> results, Host& host, const RunOptions& options) {
   if (closed_) fail(Code::kCancelled, "Session has been closed.");
   [[maybe_unused]] const FlushDenormals flush;
-  const std::shared_ptr<Plan> plan = plan_for(request, host);
   std::vector<StepTiming> timings;
   RunControl control(closed_,
                      options.timeout_in_ms > 0 ? options.timeout_in_ms : config_.operation_timeout_in_ms,
                      host, options.trace ? &timings : nullptr);
-  plan->run(feeds, results, control);
+  kept != nullptr ? plan.run(*kept, feeds, results, control) : plan.run(feeds, results, control);
 
   std::string metadata;
   if (options.trace) metadata += serialize_step_stats(timings, devices_.list);
-  if (options.output_partition_graphs) metadata += serialize_partition_graphs(plan->graph(), devices_.list);
+  if (options.output_partition_graphs) metadata += serialize_partition_graphs(plan.graph(), devices_.list);
   return metadata;
 }
 
@@ -84,4 +94,4 @@ void check_alive(const Graph& graph, std::span<const Output> fetches, std::span<
   }
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -11,7 +11,7 @@
 #include "session/devices.h"
 #include "session/plan_cache.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 
 // Runs parts of one graph, which may go on growing, and owns the state of its variables.
 // Every method may be called from any thread.
@@ -27,11 +27,23 @@ class Session {
   std::string run(const Request& request, std::span<const Tensor> feeds, std::span<Tensor> results,
                   Host& host, const RunOptions& options = {});
 
+  // For a caller that repeats one request, on one thread at a time. It must not outlive the session.
+  struct Repeated {
+    std::shared_ptr<Plan> plan;
+    Plan::Lease lease;
+  };
+  Repeated prepare(const Request& request, Host& host) { return {plan_for(request, host), {}}; }
+  std::string run(Repeated& repeated, std::span<const Tensor> feeds, std::span<Tensor> results, Host& host,
+                  const RunOptions& options);
+
   // Cancels the runs in progress and refuses new ones.
   void close() { closed_ = true; }
 
  private:
   std::shared_ptr<Plan> plan_for(const Request& request, Host& host);
+  // `kept` may be null.
+  std::string run_plan(Plan& plan, Plan::Lease* kept, std::span<const Tensor> feeds,
+                       std::span<Tensor> results, Host& host, const RunOptions& options);
 
   const std::shared_ptr<const Graph> graph_;
   const SessionConfig config_;
@@ -48,4 +60,4 @@ void refuse_handles(const Graph& graph, const Request& request);
 // Fails if one of the results lies in an untaken branch.
 void check_alive(const Graph& graph, std::span<const Output> fetches, std::span<const Tensor> results);
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

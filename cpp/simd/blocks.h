@@ -5,7 +5,7 @@
 #include <bit>
 #include <cstdint>
 
-namespace tensorrill::simd {
+namespace tensorrill::core::simd {
 
 constexpr int64_t ceil_div(int64_t a, int64_t b) { return (a + b - 1) / b; }
 
@@ -44,4 +44,4 @@ constexpr int64_t rows_per_block(int64_t rows, int64_t most, int64_t panels, int
   return ceil_div(ceil_div(rows, blocks), tile_rows) * tile_rows;
 }
 
-}  // namespace tensorrill::simd
+}  // namespace tensorrill::core::simd

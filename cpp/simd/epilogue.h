@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-namespace tensorrill::simd {
+namespace tensorrill::core::simd {
 
 enum class Activation : uint8_t { kNone, kClamp, kLeaky };
 
@@ -28,4 +28,4 @@ Epilogue<T> starting_at(Epilogue<T> epilogue, int64_t position, int64_t channel)
   return epilogue;
 }
 
-}  // namespace tensorrill::simd
+}  // namespace tensorrill::core::simd

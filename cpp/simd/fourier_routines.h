@@ -5,7 +5,7 @@
 
 #include "simd/isa.h"
 
-namespace tensorrill::simd {
+namespace tensorrill::core::simd {
 
 inline constexpr int kMaxRadix = 61;
 
@@ -36,4 +36,4 @@ inline void run_pass(const FourierPass<double>& pass) {
   TENSORRILL_ACTIVE(kFourierRoutines).double_pass(pass);
 }
 
-}  // namespace tensorrill::simd
+}  // namespace tensorrill::core::simd

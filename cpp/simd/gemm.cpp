@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-namespace tensorrill::simd {
+namespace tensorrill::core::simd {
 namespace {
 
 // With these, a block of rows and two of weights (one in use, one arriving) fit in a second-level cache.
@@ -158,4 +158,4 @@ void Gemm<T>::run_panel(const Operands& operands, const T* const* rows, int64_t 
 template class Gemm<float>;
 template class Gemm<double>;
 
-}  // namespace tensorrill::simd
+}  // namespace tensorrill::core::simd

@@ -9,7 +9,7 @@
 #include "simd/grid.h"
 #include "simd/matrix_routines.h"
 
-namespace tensorrill::simd {
+namespace tensorrill::core::simd {
 
 // How a product wants its right operand, the weights. It does not depend on the number of rows.
 enum class WeightLayout : uint8_t {
@@ -81,4 +81,4 @@ class Gemm {
   std::vector<DepthBlock> depth_blocks_;
 };
 
-}  // namespace tensorrill::simd
+}  // namespace tensorrill::core::simd

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <initializer_list>
 
-namespace tensorrill::simd {
+namespace tensorrill::core::simd {
 
 // A sequence of offsets made by up to four nested loops: the rows of a matrix, the pixels of a batch of
 // volumes, or the taps and channels of a patch.
@@ -65,4 +65,4 @@ class Grid {
   int64_t size_ = 1;
 };
 
-}  // namespace tensorrill::simd
+}  // namespace tensorrill::core::simd

@@ -5,7 +5,7 @@
 #include <stdexcept>
 #include <string>
 
-namespace tensorrill::simd {
+namespace tensorrill::core::simd {
 namespace {
 
 Isa best_supported() {
@@ -45,4 +45,4 @@ const char* isa_name(Isa isa) {
   }
 }
 
-}  // namespace tensorrill::simd
+}  // namespace tensorrill::core::simd

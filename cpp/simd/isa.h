@@ -6,7 +6,7 @@
 
 #include <cstdint>
 
-namespace tensorrill::simd {
+namespace tensorrill::core::simd {
 
 enum class Isa : uint8_t { kBaseline, kAvx2, kAvx512 };
 
@@ -24,7 +24,7 @@ const Table& select_table(const Table* baseline, const Table* avx2, const Table*
   return isa == Isa::kAvx2 ? *avx2 : *baseline;
 }
 
-}  // namespace tensorrill::simd
+}  // namespace tensorrill::core::simd
 
 #define TENSORRILL_PER_ISA(...) \
   namespace baseline {          \

@@ -5,7 +5,7 @@
 
 #include "simd/isa.h"
 
-namespace tensorrill::simd {
+namespace tensorrill::core::simd {
 
 // Replaces rows `first` and `second`, x and y, by cos * x + sin * y and cos * y - sin * x.
 struct Rotation {
@@ -40,4 +40,4 @@ const LinalgRoutines<T>& linalg_routines() {
   }
 }
 
-}  // namespace tensorrill::simd
+}  // namespace tensorrill::core::simd

@@ -5,7 +5,7 @@
 
 #include "simd/isa.h"
 
-namespace tensorrill::simd {
+namespace tensorrill::core::simd {
 
 // Softmax cross-entropy over consecutive rows of `length` logits, at least one.
 template <class T>
@@ -28,4 +28,4 @@ TENSORRILL_PER_ISA(extern const LossRoutines kLossRoutines)
 
 inline const LossRoutines& loss_routines() { return TENSORRILL_ACTIVE(kLossRoutines); }
 
-}  // namespace tensorrill::simd
+}  // namespace tensorrill::core::simd

@@ -6,7 +6,7 @@
 #include "simd/epilogue.h"
 #include "simd/isa.h"
 
-namespace tensorrill::simd {
+namespace tensorrill::core::simd {
 
 // The widest tile fills three quarters of the registers with sums. Narrower ones are taller, so that they too
 // have enough independent sums to hide the latency of a multiply-add.
@@ -82,4 +82,4 @@ const MatrixRoutines<T>& matrix_routines() {
   }
 }
 
-}  // namespace tensorrill::simd
+}  // namespace tensorrill::core::simd

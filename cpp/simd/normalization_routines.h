@@ -5,7 +5,7 @@
 
 #include "simd/isa.h"
 
-namespace tensorrill::simd {
+namespace tensorrill::core::simd {
 
 // Part of a tensor that is seen as [rows, channels, plane]. NHWC has planes of one element.
 struct ChannelBlock {
@@ -63,4 +63,4 @@ inline const NormalizationRoutines& normalization_routines() {
   return TENSORRILL_ACTIVE(kNormalizationRoutines);
 }
 
-}  // namespace tensorrill::simd
+}  // namespace tensorrill::core::simd

@@ -5,7 +5,7 @@
 
 #include "simd/isa.h"
 
-namespace tensorrill::simd {
+namespace tensorrill::core::simd {
 
 struct Span {
   int64_t begin;
@@ -62,4 +62,4 @@ TENSORRILL_PER_ISA(extern const PoolRoutines kPoolRoutines)
 
 inline const PoolRoutines& pool_routines() { return TENSORRILL_ACTIVE(kPoolRoutines); }
 
-}  // namespace tensorrill::simd
+}  // namespace tensorrill::core::simd

@@ -5,7 +5,7 @@
 
 #include "simd/isa.h"
 
-namespace tensorrill::simd {
+namespace tensorrill::core::simd {
 
 struct PhiloxPosition {
   uint64_t key;
@@ -23,4 +23,4 @@ TENSORRILL_PER_ISA(extern const RandomRoutines kRandomRoutines)
 
 inline const RandomRoutines& random_routines() { return TENSORRILL_ACTIVE(kRandomRoutines); }
 
-}  // namespace tensorrill::simd
+}  // namespace tensorrill::core::simd

@@ -1,6 +1,6 @@
 #pragma once
 
-namespace tensorrill::simd {
+namespace tensorrill::core::simd {
 
 // The listed lanes of `a` followed by `b`. Static, so that each instruction set keeps its own copy.
 template <int... Lane, class V>
@@ -12,4 +12,4 @@ template <int... Lane, class V>
 #endif
 }
 
-}  // namespace tensorrill::simd
+}  // namespace tensorrill::core::simd

@@ -5,7 +5,7 @@
 
 #include "simd/isa.h"
 
-namespace tensorrill::simd {
+namespace tensorrill::core::simd {
 
 // `out` becomes the sum of `weights[i]` times row `rows[i]` of a matrix that is `width` wide.
 template <class T>
@@ -21,4 +21,4 @@ TENSORRILL_PER_ISA(extern const SparseRoutines kSparseRoutines)
 
 inline const SparseRoutines& sparse_routines() { return TENSORRILL_ACTIVE(kSparseRoutines); }
 
-}  // namespace tensorrill::simd
+}  // namespace tensorrill::core::simd

@@ -5,7 +5,7 @@
 
 #include "base/thread_pool.h"
 
-namespace tensorrill::simd {
+namespace tensorrill::core::simd {
 namespace {
 
 // A packed block takes a quarter of a second-level cache, and packing it a hundredth of a full band's time.
@@ -174,4 +174,4 @@ void StreamingGemm<T>::run(const Operands& operands, const Division& division, i
 template class StreamingGemm<float>;
 template class StreamingGemm<double>;
 
-}  // namespace tensorrill::simd
+}  // namespace tensorrill::core::simd

@@ -8,7 +8,7 @@
 #include "simd/grid.h"
 #include "simd/matrix_routines.h"
 
-namespace tensorrill::simd {
+namespace tensorrill::core::simd {
 
 // out[row, column] = epilogue(sum over k of left[row, k] * right[k, column]), for float and double.
 //
@@ -64,4 +64,4 @@ class StreamingGemm {
   Layout layout_;
 };
 
-}  // namespace tensorrill::simd
+}  // namespace tensorrill::core::simd

@@ -13,7 +13,7 @@
   X(Ftrl) X(FtrlV2) X(AddSign) X(PowerSign)
 // clang-format on
 
-namespace tensorrill::simd {
+namespace tensorrill::core::simd {
 
 inline constexpr int kMaxUpdatedVariables = 4;
 inline constexpr int kMaxUpdateScalars = 8;
@@ -30,4 +30,4 @@ struct UpdateRoutines {
 
 TENSORRILL_PER_ISA(extern const UpdateRoutines* const kUpdateRoutines)
 
-}  // namespace tensorrill::simd
+}  // namespace tensorrill::core::simd

@@ -6,7 +6,7 @@
 
 #include <cstdint>
 
-namespace tensorrill::update_rules {
+namespace tensorrill::core::update_rules {
 namespace {
 
 #ifdef __CUDACC__
@@ -234,4 +234,4 @@ TENSORRILL_RULE Rule make_rule(const T* scalars) {
 }
 
 }  // namespace
-}  // namespace tensorrill::update_rules
+}  // namespace tensorrill::core::update_rules

@@ -6,7 +6,7 @@
 
 #include "simd/isa.h"
 
-namespace tensorrill::simd {
+namespace tensorrill::core::simd {
 
 // Element-wise float32 work is a program for a machine with one register, the accumulator, which holds a
 // block of elements. Intermediate results of a chain thus never reach memory. A truth value is a mask:
@@ -116,4 +116,4 @@ TENSORRILL_PER_ISA(extern const VectorRoutines kVectorRoutines)
 
 inline const VectorRoutines& vector_routines() { return TENSORRILL_ACTIVE(kVectorRoutines); }
 
-}  // namespace tensorrill::simd
+}  // namespace tensorrill::core::simd

@@ -6,7 +6,7 @@
 #include "simd/epilogue.h"
 #include "simd/isa.h"
 
-namespace tensorrill::simd {
+namespace tensorrill::core::simd {
 
 // How a window moves along one axis. Tap t of output i reads input i * stride + t * dilation - padding.
 struct WindowAxis {
@@ -61,4 +61,4 @@ const WindowRoutines<T>& window_routines() {
   }
 }
 
-}  // namespace tensorrill::simd
+}  // namespace tensorrill::core::simd

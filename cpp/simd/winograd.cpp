@@ -5,7 +5,7 @@
 
 #include "base/thread_pool.h"
 
-namespace tensorrill::simd {
+namespace tensorrill::core::simd {
 namespace {
 
 using Planes = WinogradTiles::Planes;
@@ -323,4 +323,4 @@ void WinogradFilterGradient::run(const float* in, const float* gradient, float* 
   }
 }
 
-}  // namespace tensorrill::simd
+}  // namespace tensorrill::core::simd

@@ -15,7 +15,7 @@
 #include "simd/window_routines.h"
 #include "simd/winograd_routines.h"
 
-namespace tensorrill::simd {
+namespace tensorrill::core::simd {
 
 // A convolution's output, cut into square tiles, and their way to and from the transformed planes.
 class WinogradTiles {
@@ -120,4 +120,4 @@ class WinogradFilterGradient {
   int64_t slice_tiles_ = 0;
 };
 
-}  // namespace tensorrill::simd
+}  // namespace tensorrill::core::simd

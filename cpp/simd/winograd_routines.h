@@ -6,7 +6,7 @@
 #include "simd/epilogue.h"
 #include "simd/isa.h"
 
-namespace tensorrill::simd {
+namespace tensorrill::core::simd {
 
 // F(tile x tile, taps x taps) turns a square of `side` by `side` inputs into as many planes.
 struct WinogradRoutines {
@@ -36,4 +36,4 @@ constexpr int kMaxWinogradPlanes = 36;
 
 TENSORRILL_PER_ISA(extern const WinogradVariants kWinogradVariants)
 
-}  // namespace tensorrill::simd
+}  // namespace tensorrill::core::simd

@@ -14,7 +14,7 @@ COMPILER = shlex.split(os.environ.get("CXX", "c++"))
 # So few blocks that small arrays make a grid loop.
 FLAGS = [
     "-std=c++20", "-O1", "-fPIC", "-fvisibility=hidden", "-Wno-unknown-pragmas", "-DTENSORRILL_MAX_BLOCKS=5",
-    f"-I{CPP}", f"-I{EMULATOR / 'include'}",
+    f"-I{CPP}", f"-I{CPP / 'include'}", f"-I{EMULATOR / 'include'}",
 ]  # fmt: skip
 
 

@@ -9,7 +9,7 @@
 #include "formats/wav.h"
 #include "linalg/fourier.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 constexpr double kPi = std::numbers::pi;
@@ -154,4 +154,4 @@ void add_audio_kernels(KernelTable& table) {
   table.add("Mfcc", prepare_mfcc);
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -7,7 +7,7 @@
 #include "device/kernel.h"
 #include "kernels/cpu/moves.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 using Order = std::array<int64_t, 6>;
@@ -116,4 +116,4 @@ void add_blocks_kernels(KernelTable& table) {
   table.add("ExtractImagePatches", prepare_extract_image_patches);
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

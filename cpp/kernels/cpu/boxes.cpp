@@ -6,7 +6,7 @@
 
 #include "kernels/random_state.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 struct Rectangle {
@@ -155,4 +155,4 @@ void add_box_kernels(KernelTable& table) {
   table.add({"SampleDistortedBoundingBox", "SampleDistortedBoundingBoxV2"}, prepare_distorted_box);
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -6,7 +6,7 @@
 #include "kernels/cpu/class_distributions.h"
 #include "kernels/random_state.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 // Finds classes in a list, through a hash table in a step's scratch memory.
@@ -134,4 +134,4 @@ void add_candidate_sampling_kernels(KernelTable& table) {
   table.add("ComputeAccidentalHits", prepare_accidental_hits);
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

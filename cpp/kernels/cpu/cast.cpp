@@ -5,7 +5,7 @@
 
 #include "device/kernel.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 Step prepare_cast(PrepareContext& c) {
@@ -54,4 +54,4 @@ void add_cast_kernels(KernelTable& table) {
   table.add("CheckNumerics", widening<prepare_check_numerics>);
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

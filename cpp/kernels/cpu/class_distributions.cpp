@@ -5,7 +5,7 @@
 #include <limits>
 #include <numeric>
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 constexpr int64_t kMaxInt32 = std::numeric_limits<int32_t>::max();
@@ -195,4 +195,4 @@ std::unique_ptr<ClassDistribution> make_class_distribution(const NodeContext& c)
   return std::make_unique<LearnedUnigram>(range);
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -6,7 +6,7 @@
 #include "graph/infer_context.h"
 #include "kernels/philox.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 
 // The odds of each class in [0, range_max). Equal words give the same classes as in TensorFlow.
 class ClassDistribution {
@@ -24,4 +24,4 @@ class ClassDistribution {
 // That of a candidate sampler's node.
 std::unique_ptr<ClassDistribution> make_class_distribution(const NodeContext& c);
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

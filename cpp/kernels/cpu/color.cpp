@@ -4,7 +4,7 @@
 
 #include "device/kernel.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 template <class T>
@@ -106,4 +106,4 @@ void add_color_kernels(KernelTable& table) {
   table.add("AdjustContrastv2", widening<prepare_contrast>);
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

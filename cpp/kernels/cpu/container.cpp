@@ -6,7 +6,7 @@
 #include "device/kernel.h"
 #include "kernels/cpu/tensor_array.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 // The step that calls `use(s, array)` under the lock of the container that is input 0.
@@ -209,4 +209,4 @@ void add_container_kernels(KernelTable& table) {
   table.add({"StackPopV2", "StackPop"}, prepare_pop);
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -2,7 +2,7 @@
 
 #include "device/kernel.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 Step prepare_nothing(PrepareContext&) { return {}; }
@@ -48,4 +48,4 @@ void add_control_kernels(KernelTable& table) {
   table.add("Switch", prepare_switch);
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

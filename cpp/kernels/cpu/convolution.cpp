@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 // The length of the axis that the windows cover, padding included.
@@ -205,4 +205,4 @@ void add_convolution_kernels(KernelTable& table) {
   table.add({"Conv2D", "Conv3D"}, widening<prepare_convolution<Forward, Computes::kOutput>>);
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -5,7 +5,7 @@
 #include "simd/winograd.h"
 
 // What convolutions and their gradients share.
-namespace tensorrill {
+namespace tensorrill::core {
 
 // Deals with empty tensors and dtypes, then calls `Kernel::prepare<T>(c, scratch, convolution)`.
 template <class Kernel, Computes kComputes>
@@ -53,4 +53,4 @@ std::optional<simd::WinogradTiles> winograd_tiles(const Convolution& conv, bool 
 ImageStep<float> winograd_convolution(PrepareContext& c, ScratchPlan<float>& scratch,
                                       const simd::WinogradTiles& tiles, bool reversed);
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -4,7 +4,7 @@
 
 #include "kernels/cpu/convolution.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 // The output whose window has `tap` at `input`, or -1.
@@ -284,4 +284,4 @@ void add_convolution_gradient_kernels(KernelTable& table) {
             widening<prepare_convolution<FilterGradient, Computes::kFilterGradient>>);
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

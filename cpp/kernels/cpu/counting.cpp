@@ -2,7 +2,7 @@
 
 #include "device/kernel.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 // Where each row's values begin, and where the last one's end.
@@ -54,4 +54,4 @@ void add_counting_kernels(KernelTable& table) {
   table.add("Bucketize", prepare_bucketize);
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

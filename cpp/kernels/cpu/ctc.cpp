@@ -4,7 +4,7 @@
 
 #include <numeric>
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 using ctc::kLogZero;
@@ -194,4 +194,4 @@ void add_ctc_kernels(KernelTable& table) {
   table.add("EditDistance", prepare_edit_distance);
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -10,7 +10,7 @@
 
 // What the CTC loss and its decoders share. Logits are [time, batch, classes], and the last class is the
 // blank.
-namespace tensorrill::ctc {
+namespace tensorrill::core::ctc {
 
 inline constexpr double kLogZero = -std::numeric_limits<double>::infinity();
 
@@ -38,4 +38,4 @@ inline std::vector<int64_t> checked_lengths(const Tensor& lengths, int64_t time,
   return values;
 }
 
-}  // namespace tensorrill::ctc
+}  // namespace tensorrill::core::ctc

@@ -4,7 +4,7 @@
 
 #include "kernels/cpu/ctc.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 using ctc::kLogZero;
@@ -204,4 +204,4 @@ void add_ctc_decoder_kernels(KernelTable& table) {
   table.add("CTCBeamSearchDecoder", prepare_beam_search);
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

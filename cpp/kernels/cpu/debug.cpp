@@ -7,7 +7,7 @@
 #include "device/kernel.h"
 #include "kernels/cpu/tensor_text.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 constexpr Cost kPrintCost = {50'000};
@@ -87,4 +87,4 @@ void add_debug_kernels(KernelTable& table) {
   table.add("StringFormat", prepare_format);
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

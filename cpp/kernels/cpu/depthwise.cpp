@@ -4,7 +4,7 @@
 
 #include "kernels/cpu/convolution.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 // The input, or its gradient, with as many channels as the output.
@@ -138,4 +138,4 @@ void add_depthwise_kernels(KernelTable& table) {
             widening<prepare_convolution<FilterGradient, Computes::kFilterGradient>>);
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -6,7 +6,7 @@
 #include "device/kernel.h"
 #include "kernels/cpu/moves.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 struct Matrices {
@@ -134,4 +134,4 @@ void add_diagonal_kernels(KernelTable& table) {
   table.add("MatrixBandPart", prepare_matrix_band_part);
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

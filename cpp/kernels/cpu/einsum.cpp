@@ -7,7 +7,7 @@
 #include "kernels/cpu/products.h"
 #include "kernels/cpu/strided_copy.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 using Labels = Equation::Labels;
@@ -95,4 +95,4 @@ Step prepare_einsum(PrepareContext& c) {
 
 void add_einsum_kernels(KernelTable& table) { table.add("Einsum", widening<prepare_einsum>); }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

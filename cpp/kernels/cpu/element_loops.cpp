@@ -6,7 +6,7 @@
 #include "kernels/cpu/special_functions.h"
 #include "kernels/functors.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 using namespace functors;  // NOLINT(google-build-using-namespace): the table below names all of them.
@@ -221,4 +221,4 @@ std::vector<std::string_view> element_function_ops() {
   return ops;
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -6,7 +6,7 @@
 #include "base/dtype.h"
 #include "simd/vector_routines.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 
 // An op's functor applied along arrays of one dtype.
 struct ElementFunction {
@@ -20,4 +20,4 @@ ElementFunction element_function(std::string_view op, DType dtype);
 // The ops that `element_function` knows.
 std::vector<std::string_view> element_function_ops();
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

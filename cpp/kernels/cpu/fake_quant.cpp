@@ -5,7 +5,7 @@
 
 #include "device/kernel.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 struct Grid {
@@ -114,4 +114,4 @@ void add_fake_quant_kernels(KernelTable& table) {
             prepare_fake_quant_gradient);
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

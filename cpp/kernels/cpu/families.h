@@ -4,7 +4,7 @@
 
 // One function per family of kernels, each in the file of that name. `cpu_kernels` calls them all.
 // Only it includes this list, so that a new family recompiles no other.
-namespace tensorrill {
+namespace tensorrill::core {
 
 void add_blocks_kernels(KernelTable& table);
 void add_control_kernels(KernelTable& table);
@@ -61,4 +61,4 @@ void add_box_kernels(KernelTable& table);
 void add_string_kernels(KernelTable& table);
 void add_unique_kernels(KernelTable& table);
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -9,7 +9,7 @@
 #include "device/variable.h"
 #include "formats/checkpoint.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 // A disk may keep a step waiting, so other threads and the host should get on meanwhile.
@@ -187,4 +187,4 @@ void add_file_kernels(KernelTable& table) {
   table.add("MatchingFiles", prepare_matching_files);
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

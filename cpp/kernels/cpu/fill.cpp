@@ -4,7 +4,7 @@
 #include "kernels/cpu/indices.h"
 #include "kernels/cpu/moves.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 template <int kInput>
@@ -74,4 +74,4 @@ void add_fill_kernels(KernelTable& table) {
   table.add("OneHot", prepare_one_hot);
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

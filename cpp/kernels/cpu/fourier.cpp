@@ -8,7 +8,7 @@
 #include "device/kernel.h"
 #include "simd/blocks.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 constexpr int64_t kMaxLines = 16;
@@ -157,4 +157,4 @@ void add_fourier_kernels(KernelTable& table) {
             prepare_fourier);
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

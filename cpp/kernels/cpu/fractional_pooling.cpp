@@ -6,7 +6,7 @@
 #include "kernels/cpu/pool_regions.h"
 #include "kernels/random_state.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 using simd::PoolJob;
@@ -110,4 +110,4 @@ void add_fractional_pooling_kernels(KernelTable& table) {
   table.add("FractionalAvgPoolGrad", prepare_fractional_pool_grad<PoolJob::kSpread>);
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

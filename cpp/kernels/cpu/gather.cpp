@@ -7,7 +7,7 @@
 #include "kernels/cpu/strided_copy.h"
 #include "kernels/geometry.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 Cost row_cost(const RowGather& gather) {
@@ -129,4 +129,4 @@ void add_gather_kernels(KernelTable& table) {
   table.add("Where", prepare_where);
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -4,7 +4,7 @@
 #include <cstring>
 #include <utility>
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 using std::rotl;
@@ -147,4 +147,4 @@ uint64_t sip_hash(std::string_view text, uint64_t key0, uint64_t key1) {
   return a ^ b ^ c ^ d;
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

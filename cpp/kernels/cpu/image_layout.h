@@ -4,7 +4,7 @@
 #include "ops/window.h"
 #include "simd/blocks.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 
 // Computes output 0 from one input, both with their channels last.
 template <class T>
@@ -59,4 +59,4 @@ inline Cost line_cost(const Window& window, int64_t channels) {
   return {(taps(window.y) * taps(window.x) + 8) * static_cast<double>(vectors)};
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -4,7 +4,7 @@
 
 #include "kernels/cpu/strided_copy.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 // "[1,0]" for an element of a matrix, and nothing for a scalar's.
@@ -132,4 +132,4 @@ void output_rows(const StepContext& s, int output, const Tensor& source, std::sp
          s.allocate_output(output, concatenate({std::ssize(rows)}, row)));
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

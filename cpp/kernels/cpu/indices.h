@@ -5,7 +5,7 @@
 #include "device/kernel.h"
 
 // Reading and checking the index inputs of gathers and scatters.
-namespace tensorrill {
+namespace tensorrill::core {
 
 // Asks for the scratch memory that the functions below use.
 void request_index_scratch(PrepareContext& c, int input);
@@ -37,4 +37,4 @@ struct ScatterIndices {
 void output_rows(const StepContext& s, int output, const Tensor& source, std::span<const int64_t> rows,
                  const Shape& row = {});
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -3,7 +3,7 @@
 #include "device/kernel.h"
 #include "kernels/cpu/moves.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 // Sees the whole as a matrix whose rows begin at `axis`, and each part as the next band of its columns.
@@ -73,4 +73,4 @@ void add_join_kernels(KernelTable& table) {
   table.add("SplitV", prepare_split_v);
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

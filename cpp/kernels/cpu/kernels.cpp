@@ -3,7 +3,7 @@
 #include "kernels/cpu/families.h"
 #include "kernels/transfer.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 
 namespace {
 
@@ -77,4 +77,4 @@ const KernelTable& cpu_kernels() { return shared_table(); }
 
 void add_host_kernel(std::string_view op, Prepare prepare) { shared_table().add(op, prepare); }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -11,7 +11,7 @@
 #include "linalg/triangular.h"
 #include "linalg/tridiagonal.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 using linalg::Lu;
@@ -313,4 +313,4 @@ void add_linalg_kernels(KernelTable& table) {
   table.add("Cross", widening<prepare_cross>);
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "device/kernel.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 constexpr double kHashCycles = 60;
@@ -251,4 +251,4 @@ void add_lookup_kernels(KernelTable& table) {
   table.add("LookupTableExportV2", prepare_export);
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -10,7 +10,7 @@
 #include "kernels/cpu/vector_compiler.h"
 #include "kernels/geometry.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 // What reading or writing an element costs, beside the arithmetic.
@@ -204,4 +204,4 @@ void add_math_kernels(KernelTable& table) {
   table.add("_Fused", prepare_fused);
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

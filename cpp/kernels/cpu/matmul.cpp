@@ -4,7 +4,7 @@
 #include "kernels/cpu/products.h"
 #include "kernels/geometry.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 // One way to compute the products: as they stand, or as the transposes of (right' * left').
@@ -216,4 +216,4 @@ void add_matmul_kernels(KernelTable& table) {
   table.add({"MatMul", "BatchMatMul", "BatchMatMulV2"}, widening<prepare_matmul>);
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -2,7 +2,7 @@
 
 #include <array>
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 constexpr int kMaxOperands = 4;
@@ -59,4 +59,4 @@ Step prepare_matrix_batch(PrepareContext& c, DType work, double cycles,
   };
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -4,7 +4,7 @@
 #include "device/kernel.h"
 #include "linalg/matrix.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 
 // One item of the batch. A vector is seen as one row, and a scalar as one element.
 class MatrixItem {
@@ -49,4 +49,4 @@ class MatrixItem {
 Step prepare_matrix_batch(PrepareContext& c, DType work, double cycles,
                           std::function<void(const MatrixItem&)> run);
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

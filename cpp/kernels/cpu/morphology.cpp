@@ -6,7 +6,7 @@
 #include "device/kernel.h"
 #include "ops/pooling.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 struct Dilation {
@@ -107,4 +107,4 @@ void add_morphology_kernels(KernelTable& table) {
   table.add({"Dilation2DBackpropInput", "Dilation2DBackpropFilter"}, widening<prepare_dilation_grad>);
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -4,7 +4,7 @@
 
 #include "kernels/gpu/launcher.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 constexpr double kCyclesPerByte = 0.125;
@@ -135,4 +135,4 @@ void copy_window(Moves& moves, const SampleGrid& window, const Shape& shape, int
   }
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

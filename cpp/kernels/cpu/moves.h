@@ -6,7 +6,7 @@
 #include "gpu/descriptions.h"
 #include "kernels/cpu/strided_copy.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 
 // Builds the step of a kernel that only moves elements, out of boxes that together write each element of
 // the outputs once. An output that is one contiguous part of an input becomes a view of it.
@@ -80,4 +80,4 @@ struct Overlap {
 void copy_window(Moves& moves, const SampleGrid& window, const Shape& shape, int padding, const BoxLayout& to,
                  int input = 0);
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

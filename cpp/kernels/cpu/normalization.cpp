@@ -6,7 +6,7 @@
 #include "simd/blocks.h"
 #include "simd/normalization_routines.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 // Input 0 as [rows, channels, plane], cut into blocks that do not depend on the number of threads: bands of
@@ -240,4 +240,4 @@ void add_normalization_kernels(KernelTable& table) {
   table.add({"LRN", "LRNGrad"}, widening<prepare_lrn>);
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -9,7 +9,7 @@
 #include "device/variable.h"
 #include "simd/update_routines.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 // Fixed, so that the same elements take the vector path for any number of threads.
@@ -142,4 +142,4 @@ void add_optimizer_kernels(KernelTable& table) {
 #undef TENSORRILL_ENTRY
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -8,7 +8,7 @@
 #include "formats/tensor_proto.h"
 #include "graph/signature.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 // Strings that some versions of an op have as an attribute, and others as inputs.
@@ -279,4 +279,4 @@ void add_parsing_kernels(KernelTable& table) {
   table.add("SerializeTensor", prepare_serialize_tensor);
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

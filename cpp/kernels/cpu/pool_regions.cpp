@@ -4,7 +4,7 @@
 #include "ops/pooling.h"
 #include "simd/blocks.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 // float64 holds all but the largest integers exactly.
@@ -97,4 +97,4 @@ Step bind_pool(PrepareContext& c, PoolRoles roles, PoolStep<T> kernel) {
 template Step bind_pool(PrepareContext&, PoolRoles, PoolStep<float>);
 template Step bind_pool(PrepareContext&, PoolRoles, PoolStep<double>);
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

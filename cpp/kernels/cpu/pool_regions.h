@@ -7,7 +7,7 @@
 #include "simd/pool_routines.h"
 
 // What the kernels of sliding and fractional pools share.
-namespace tensorrill {
+namespace tensorrill::core {
 
 // The boxes that a pool cuts from each volume of a batch.
 class PoolRegions {
@@ -59,4 +59,4 @@ inline DType pool_dtype(const PrepareContext& c) {
   return is_integer(c.output_dtype(0)) ? DType::kFloat64 : c.output_dtype(0);
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -7,7 +7,7 @@
 #include "kernels/cpu/pool_regions.h"
 #include "kernels/geometry.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 using simd::PoolJob;
@@ -173,4 +173,4 @@ void add_pooling_kernels(KernelTable& table) {
   table.add("MaxPoolGradGradWithArgmax", widening<prepare_argmax_grad<true>>);
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

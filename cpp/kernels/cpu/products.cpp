@@ -4,7 +4,7 @@
 
 #include "simd/blocks.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 
 namespace {
 
@@ -107,4 +107,4 @@ template void transpose_matrices(const StepContext&, const double*, int64_t, int
 template Step prepare_empty_sums<float>(const PrepareContext&);
 template Step prepare_empty_sums<double>(const PrepareContext&);
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -6,7 +6,7 @@
 #include "simd/streaming_gemm.h"
 
 // What matrix products and convolutions share: packed weights and the epilogue.
-namespace tensorrill {
+namespace tensorrill::core {
 
 // Input 1, packed: once and for all if it is persistent, and otherwise into scratch memory on each run.
 template <class T>
@@ -124,4 +124,4 @@ void transpose_matrices(const StepContext& s, const T* from, int64_t count, int6
 template <class T>
 Step prepare_empty_sums(const PrepareContext& c);
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -7,7 +7,7 @@
 #include "device/kernel.h"
 #include "ops/convolution.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 struct Limits {
@@ -271,4 +271,4 @@ void add_quantized_kernels(KernelTable& table) {
   table.add("Requantize", prepare_requantize);
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

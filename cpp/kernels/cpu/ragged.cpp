@@ -2,7 +2,7 @@
 
 #include "device/kernel.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 // How the items of one level are shared out among those of the level above.
@@ -110,4 +110,4 @@ Step prepare_padding(PrepareContext& c) {
 
 void add_ragged_kernels(KernelTable& table) { table.add("RaggedTensorToTensor", prepare_padding); }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -8,7 +8,7 @@
 #include "kernels/random_state.h"
 #include "simd/random_routines.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 // `draw(philox, out)` makes a group of T, and groups start `blocks_per_group` apart in the stream.
@@ -209,4 +209,4 @@ void add_random_kernels(KernelTable& table) {
   table.add("RandomPoissonV2", prepare_poisson);
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

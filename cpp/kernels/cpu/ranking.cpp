@@ -4,7 +4,7 @@
 
 #include "device/kernel.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 // Sorts best first: by a key whose order is that of the scores, and then by index.
@@ -159,4 +159,4 @@ void add_ranking_kernels(KernelTable& table) {
   table.add({"InTopK", "InTopKV2"}, prepare_in_top_k);
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -6,7 +6,7 @@
 #include "kernels/cpu/indices.h"
 #include "kernels/cpu/moves.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 Step prepare_transpose(PrepareContext& c) {
@@ -240,4 +240,4 @@ void add_rearrange_kernels(KernelTable& table) {
   table.add("MirrorPadGrad", widening<prepare_mirror_pad_grad>);
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -9,7 +9,7 @@
 #include "kernels/geometry.h"
 #include "simd/vector_routines.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 using simd::ReduceRoutines;
@@ -360,4 +360,4 @@ void add_reduction_kernels(KernelTable& table) {
   table.add("CumulativeLogsumexp", widening<prepare_cumulative_logsumexp>);
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

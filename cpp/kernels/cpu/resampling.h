@@ -9,7 +9,7 @@
 
 // Which pixels resizing and cropping read. Positions are worked out in float32, as TensorFlow does, since its
 // rounding decides that.
-namespace tensorrill {
+namespace tensorrill::core {
 
 // Maps the pixels of one axis of the output to positions in the input.
 struct ResizedAxis {
@@ -138,4 +138,4 @@ inline const int32_t* box_owners(const StepContext& s, int input, int64_t images
   return owners.data();
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -5,7 +5,7 @@
 #include "kernels/cpu/resampling.h"
 #include "ops/window.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 // One image of a batch.
@@ -166,4 +166,4 @@ void add_resize_kernels(KernelTable& table) {
   table.add("CropAndResize", prepare_crop_and_resize);
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -4,7 +4,7 @@
 #include "kernels/cpu/resampling.h"
 #include "ops/window.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 template <class T, class Grad>
@@ -179,4 +179,4 @@ void add_resize_grad_kernels(KernelTable& table) {
   table.add("CropAndResizeGradBoxes", prepare_crop_grad_boxes);
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

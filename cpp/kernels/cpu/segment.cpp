@@ -8,7 +8,7 @@
 #include "kernels/cpu/indices.h"
 #include "kernels/cpu/strided_copy.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 enum class Combine : uint8_t { kAssign, kAdd, kSubtract, kMultiply, kMin, kMax };
@@ -253,4 +253,4 @@ void add_segment_kernels(KernelTable& table) {
   table.add("SegmentMax", widening<prepare_sorted<kMax>>);
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -2,7 +2,7 @@
 
 #include "device/kernel.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 Step prepare_bitcast(PrepareContext& c) {
@@ -20,4 +20,4 @@ void add_shape_kernels(KernelTable& table) {
   table.add("Bitcast", prepare_bitcast);
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -8,7 +8,7 @@
 #include "device/variable.h"
 #include "kernels/cpu/moves.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 Step prepare_slice(PrepareContext& c) {
@@ -111,4 +111,4 @@ void add_slice_kernels(KernelTable& table) {
   table.add("ResourceStridedSliceAssign", prepare_slice_assign);
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

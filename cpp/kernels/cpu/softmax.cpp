@@ -7,7 +7,7 @@
 #include "simd/loss_routines.h"
 #include "simd/vector_routines.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 template <bool kLog>
@@ -182,4 +182,4 @@ void add_softmax_kernels(KernelTable& table) {
   table.add("L2Loss", widening<prepare_l2_loss>);
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -11,7 +11,7 @@
 #include "kernels/cpu/strided_copy.h"
 #include "simd/sparse_routines.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 template <class Visitor>
@@ -369,4 +369,4 @@ void add_sparse_kernels(KernelTable& table) {
   table.add("SparseFillEmptyRowsGrad", widening<prepare_fill_empty_rows_grad>);
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

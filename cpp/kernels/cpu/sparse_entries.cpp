@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-namespace tensorrill {
+namespace tensorrill::core {
 
 std::vector<int64_t> Entries::row_major_order() const {
   std::vector<int64_t> order(count);
@@ -34,4 +34,4 @@ Shape checked_dense_shape(const Tensor& sizes) {
   return shape;
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

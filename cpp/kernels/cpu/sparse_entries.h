@@ -7,7 +7,7 @@
 #include "base/tensor.h"
 
 // Reading and checking the indices of sparse tensors.
-namespace tensorrill {
+namespace tensorrill::core {
 
 using Coordinates = std::span<const int64_t>;
 
@@ -51,4 +51,4 @@ Shape dense_shape(const Tensor& sizes);
 // The same, but fails on a negative size.
 Shape checked_dense_shape(const Tensor& sizes);
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -7,7 +7,7 @@
 #include "kernels/cpu/sparse_entries.h"
 #include "kernels/cpu/strided_copy.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 Step prepare_sparse_to_dense(PrepareContext& c) {
@@ -267,4 +267,4 @@ void add_sparse_layout_kernels(KernelTable& table) {
   table.add("SparseSliceGrad", always<sparse_slice_grad>);
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <unsupported/Eigen/SpecialFunctions>
 
-namespace tensorrill::special {
+namespace tensorrill::core::special {
 
 double bessel_i0e(double x) { return Eigen::numext::bessel_i0e(x); }
 double bessel_i1e(double x) { return Eigen::numext::bessel_i1e(x); }
@@ -33,4 +33,4 @@ double gamma_sample_by_alpha(double alpha, double sample) {
 
 double betainc(double a, double b, double x) { return Eigen::numext::betainc(a, b, x); }
 
-}  // namespace tensorrill::special
+}  // namespace tensorrill::core::special

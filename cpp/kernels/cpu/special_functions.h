@@ -1,7 +1,7 @@
 // Special functions that the C library lacks. Each gives NaN outside its domain.
 #pragma once
 
-namespace tensorrill::special {
+namespace tensorrill::core::special {
 
 // The modified Bessel functions of the first kind, times exp(-|x|).
 double bessel_i0e(double x);
@@ -22,4 +22,4 @@ double gamma_sample_by_alpha(double alpha, double sample);
 // The regularized incomplete beta function.
 double betainc(double a, double b, double x);
 
-}  // namespace tensorrill::special
+}  // namespace tensorrill::core::special

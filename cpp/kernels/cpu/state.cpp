@@ -6,7 +6,7 @@
 #include "device/variable.h"
 #include "kernels/cpu/indices.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 enum class Update { kReplace, kAdd, kSub, kMul, kDiv, kMin, kMax };
@@ -146,4 +146,4 @@ void add_state_kernels(KernelTable& table) {
   table.add("ResourceScatterMax", prepare_scatter<Update::kMax>);
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -7,7 +7,7 @@
 
 #include "simd/shuffle.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 using Axis = StridedCopy::Axis;
@@ -254,4 +254,4 @@ RowGather::RowGather(DType dtype, int64_t row_size)
       gather_(dispatch_cell(dtype == DType::kString, row_bytes_,
                             []<class Cell>(Cell) { return &gather_cells<Cell>; })) {}
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -7,7 +7,7 @@
 #include "base/shape.h"
 
 // The loops that move elements of any dtype. They are chosen by the bytes moved at once, not by type.
-namespace tensorrill {
+namespace tensorrill::core {
 
 // Where a box of elements lies within a tensor, counted in elements.
 struct BoxLayout {
@@ -77,4 +77,4 @@ class RowGather {
   void (*gather_)(const std::byte*, const int64_t*, int64_t, std::byte*, int64_t);
 };
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

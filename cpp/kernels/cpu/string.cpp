@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "device/kernel.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 // The printf conversion for one real number of the input.
@@ -50,7 +50,7 @@ std::string print(const std::string& pattern, Numbers... numbers) {
 Step prepare_as_string(PrepareContext& c) {
   const DType dtype = c.input_dtype(0);
   std::string pattern = number_pattern(c);
-  if (is_complex(dtype)) pattern = tensorrill::format("({},{})", pattern, pattern);
+  if (is_complex(dtype)) pattern = core::format("({},{})", pattern, pattern);
   const DType wide = is_complex(dtype)    ? DType::kComplex128
                      : is_floating(dtype) ? DType::kFloat64
                                           : DType::kInt64;
@@ -299,4 +299,4 @@ void add_string_kernels(KernelTable& table) {
   table.add("StringSplitV2", prepare_string_split_v2);
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

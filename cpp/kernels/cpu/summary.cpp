@@ -9,7 +9,7 @@
 #include "formats/tensor_proto.h"
 #include "formats/wav.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 namespace value_field {
@@ -149,4 +149,4 @@ void add_summary_kernels(KernelTable& table) {
   table.add("MergeSummary", prepare_merge);
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -5,7 +5,7 @@
 
 #include "device/kernel.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 struct Box {
@@ -147,4 +147,4 @@ void add_suppression_kernels(KernelTable& table) {
   table.add("CombinedNonMaxSuppression", prepare_combined);
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -5,7 +5,7 @@
 
 #include "kernels/cpu/element_loops.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 constexpr size_t kFirstBlockElements = 16;
@@ -170,4 +170,4 @@ void TensorArray::close() {
   block_ = {};
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

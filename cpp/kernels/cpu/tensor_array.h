@@ -6,7 +6,7 @@
 #include "base/mutex.h"
 #include "base/tensor.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 
 // A TensorArray or a stack. It lives as long as a handle to it, and so within one run. Callers hold `mutex`.
 class TensorArray final : public Payload {
@@ -82,4 +82,4 @@ class TensorArray final : public Payload {
   size_t block_used_ = 0;
 };
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -8,7 +8,7 @@
 #include "device/kernel.h"
 #include "kernels/cpu/tensor_array.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 // A value, which never changes. Yet a loop that fills a list must not copy it in each turn. So lists share a
@@ -326,4 +326,4 @@ void add_tensor_list_kernels(KernelTable& table) {
   table.add("TensorListConcatV2", prepare_concat);
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

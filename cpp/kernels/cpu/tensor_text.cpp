@@ -5,7 +5,7 @@
 #include <cstdlib>
 #include <limits>
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 // With the usual number of digits if those give the value back, and else with all that it may need.
@@ -102,4 +102,4 @@ std::string edge_elements(const Tensor& tensor, int64_t count) {
   return text;
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -7,7 +7,7 @@
 #include "device/kernel.h"
 #include "kernels/cpu/hashes.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 template <class Function>
@@ -156,4 +156,4 @@ void add_text_kernels(KernelTable& table) {
   table.add("StringToHashBucketStrong", prepare_strong_hash);
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -4,7 +4,7 @@
 #include <bit>
 #include <cstring>
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 constexpr int64_t kTileElements = 2048;
@@ -190,4 +190,4 @@ void Tiling::run(const StepContext& s, double cycles_per_element, size_t scratch
   s.parallel_for(tiles_, Cost::per_item(cycles_per_element * tile_elements), run_tiles);
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

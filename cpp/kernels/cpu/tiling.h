@@ -5,7 +5,7 @@
 
 #include "device/kernel.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 
 // Consecutive elements of the output, and the elements of each operand that go with them.
 struct Tile {
@@ -87,4 +87,4 @@ class Tiling {
   size_t memory_bytes_ = 0;  // The operands' addresses, and then their buffers.
 };
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

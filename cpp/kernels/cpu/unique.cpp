@@ -8,7 +8,7 @@
 #include "device/kernel.h"
 #include "kernels/cpu/indices.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 // Finds equal elements with an open-addressed hash table in the step's scratch memory.
@@ -142,4 +142,4 @@ void add_unique_kernels(KernelTable& table) {
   table.add("ListDiff", prepare_list_diff);
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -7,7 +7,7 @@
 #include "kernels/cpu/element_loops.h"
 #include "kernels/functors.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 using simd::Opcode;
@@ -324,4 +324,4 @@ VectorCode compile_vector_code(std::span<const Instruction> instructions,
   return Compiler().compile(instructions, inputs);
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -7,7 +7,7 @@
 #include "device/fusion.h"
 #include "simd/vector_routines.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 
 // The sources that every compiled program has. The kernel numbers its own from kFirstInputSource.
 inline constexpr uint32_t kTemporarySource = 0;
@@ -36,4 +36,4 @@ struct VectorCode {
 VectorCode compile_vector_code(std::span<const Instruction> instructions,
                                std::span<const VectorInput> inputs);
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

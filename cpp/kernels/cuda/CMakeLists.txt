@@ -10,7 +10,9 @@ endif()
 enable_language(CUDA)
 
 # cuBLAS and cuDNN come from NVIDIA's wheels if the build's Python has them, and otherwise from the system.
-python_output(wheels "import sys; print(*(f'{p}/nvidia/{n}' for p in sys.path for n in ('cu13', 'cudnn')), sep=';')")
+if(TENSORRILL_PYTHON)
+  python_output(wheels "import sys; print(*(f'{p}/nvidia/{n}' for p in sys.path for n in ('cu13', 'cudnn')), sep=';')")
+endif()
 set(roots ${wheels} "${CUDAToolkit_LIBRARY_DIR}/..")
 find_path(cublas_include cublas_v2.h HINTS ${roots} PATH_SUFFIXES include REQUIRED NO_CACHE)
 find_path(cudnn_include cudnn.h HINTS ${roots} PATH_SUFFIXES include REQUIRED NO_CACHE)
@@ -23,7 +25,7 @@ set_target_properties(tensorrill_cuda PROPERTIES
   CUDA_STANDARD 20
   CUDA_VISIBILITY_PRESET hidden
   CUDA_RUNTIME_LIBRARY Static
-  INSTALL_RPATH "$ORIGIN/../nvidia/cu13/lib;$ORIGIN/../nvidia/cudnn/lib;${CUDAToolkit_LIBRARY_DIR}")
+  INSTALL_RPATH "$ORIGIN/../../nvidia/cu13/lib;$ORIGIN/../../nvidia/cudnn/lib;${CUDAToolkit_LIBRARY_DIR}")
 set(options --expt-relaxed-constexpr --extended-lambda --ftz=true -Xcompiler=-Wall,-Wextra,-fwrapv
             $<$<BOOL:${TENSORRILL_WERROR}>:--Werror=all-warnings>)
 target_compile_options(tensorrill_cuda PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:${options}>")
@@ -32,4 +34,4 @@ target_include_directories(tensorrill_cuda SYSTEM PRIVATE
   ${CUDAToolkit_INCLUDE_DIRS} "${cublas_include}" "${cudnn_include}")
 target_link_libraries(tensorrill_cuda PRIVATE "${cublas}" "${cudnn}")
 target_link_options(tensorrill_cuda PRIVATE LINKER:--no-undefined)
-install(TARGETS tensorrill_cuda DESTINATION tensorrill)
+install(TARGETS tensorrill_cuda DESTINATION "${CMAKE_INSTALL_LIBDIR}")

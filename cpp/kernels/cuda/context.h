@@ -12,7 +12,7 @@
 struct cublasContext;
 struct cudnnContext;
 
-namespace tensorrill::cuda {
+namespace tensorrill::core::cuda {
 
 // Fails, naming the call, unless it succeeded.
 void check(cudaError_t status, const char* call);
@@ -66,4 +66,4 @@ RoutinePointer make_routine(Context& context, const gpu::Random& random);
 // cuBLAS and cuDNN take sizes as `int`.
 int to_int(int64_t size);
 
-}  // namespace tensorrill::cuda
+}  // namespace tensorrill::core::cuda

@@ -9,7 +9,7 @@
 
 #include "kernels/cuda/context.h"
 
-namespace tensorrill::cuda {
+namespace tensorrill::core::cuda {
 namespace {
 
 using Pass = gpu::ConvolutionPass;
@@ -173,4 +173,4 @@ RoutinePointer make_routine(Context& context, const gpu::Convolve& convolve) {
       cudnnConvolutionBackwardFilter, "cudnnConvolutionBackwardFilter");
 }
 
-}  // namespace tensorrill::cuda
+}  // namespace tensorrill::core::cuda

@@ -3,7 +3,7 @@
 #include "kernels/cuda/indexer.cuh"
 #include "kernels/cuda/launch.cuh"
 
-namespace tensorrill::cuda {
+namespace tensorrill::core::cuda {
 namespace {
 
 using BoxIndexer = Indexer<8>;
@@ -152,4 +152,4 @@ RoutinePointer make_routine(Context& context, const gpu::Copy& copy) {
                                        [&]<class T>() { return make_copy<T>(context.stream, copy); });
 }
 
-}  // namespace tensorrill::cuda
+}  // namespace tensorrill::core::cuda

@@ -3,7 +3,7 @@
 #include "kernels/cuda/reduction.cuh"
 #include "kernels/cuda/windows.cuh"
 
-namespace tensorrill::cuda {
+namespace tensorrill::core::cuda {
 namespace {
 
 using Pass = gpu::ConvolutionPass;
@@ -88,4 +88,4 @@ RoutinePointer make_routine(Context& context, const gpu::Depthwise& depthwise) {
   });
 }
 
-}  // namespace tensorrill::cuda
+}  // namespace tensorrill::core::cuda

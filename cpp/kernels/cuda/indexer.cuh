@@ -5,7 +5,7 @@
 
 #include "kernels/cuda/context.h"
 
-namespace tensorrill::cuda {
+namespace tensorrill::core::cuda {
 
 // A GPU has no instruction for division, so within 31 bits this multiplies by a reciprocal instead.
 class Divisor {
@@ -71,4 +71,4 @@ class Indexer {
   int64_t strides_[kMaxAxes] = {};
 };
 
-}  // namespace tensorrill::cuda
+}  // namespace tensorrill::core::cuda

@@ -2,7 +2,7 @@
 
 #include "kernels/cuda/routes.cuh"
 
-namespace tensorrill::cuda {
+namespace tensorrill::core::cuda {
 namespace {
 
 template <class T>
@@ -82,4 +82,4 @@ RoutinePointer make_routine(Context& context, const gpu::Scatter& scatter) {
   });
 }
 
-}  // namespace tensorrill::cuda
+}  // namespace tensorrill::core::cuda

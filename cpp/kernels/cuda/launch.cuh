@@ -8,7 +8,7 @@
 #include "kernels/cuda/context.h"
 #include "simd/blocks.h"
 
-namespace tensorrill::cuda {
+namespace tensorrill::core::cuda {
 
 inline constexpr int kWarpThreads = 32;
 inline constexpr int kBlockThreads = 256;
@@ -109,4 +109,4 @@ void for_each_team(cudaStream_t stream, int64_t count, int64_t length, const Bod
 // Device code cannot name a functor that is a variable of the host, but it can make one of the same type.
 #define TENSORRILL_FUNCTOR(name) std::remove_const_t<decltype(functors::name)>()
 
-}  // namespace tensorrill::cuda
+}  // namespace tensorrill::core::cuda

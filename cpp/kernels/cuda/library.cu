@@ -4,7 +4,7 @@
 
 #include "kernels/cuda/context.h"
 
-namespace tensorrill::cuda {
+namespace tensorrill::core::cuda {
 namespace {
 
 constexpr int kMinMajorVersion = 8;
@@ -128,9 +128,9 @@ int to_int(int64_t size) {
   return static_cast<int>(size);
 }
 
-}  // namespace tensorrill::cuda
+}  // namespace tensorrill::core::cuda
 
-tensorrill::gpu::Library* tensorrill_gpu_library(size_t interface_version) {
-  static tensorrill::cuda::Library library;
-  return interface_version == tensorrill::gpu::kInterfaceVersion ? &library : nullptr;
+tensorrill::core::gpu::Library* tensorrill_gpu_library(size_t interface_version) {
+  static tensorrill::core::cuda::Library library;
+  return interface_version == tensorrill::core::gpu::kInterfaceVersion ? &library : nullptr;
 }

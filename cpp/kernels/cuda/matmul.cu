@@ -6,7 +6,7 @@
 
 #include "kernels/cuda/context.h"
 
-namespace tensorrill::cuda {
+namespace tensorrill::core::cuda {
 namespace {
 
 // What NVIDIA recommends for its largest GPUs. With a workspace given, cuBLAS allocates nothing under
@@ -86,4 +86,4 @@ RoutinePointer make_routine(Context& context, const gpu::MatMul& product) {
                                  [&]<class T>() { return multiply<T>(handle_of(context), product); });
 }
 
-}  // namespace tensorrill::cuda
+}  // namespace tensorrill::core::cuda

@@ -4,7 +4,7 @@
 
 #include "kernels/cuda/reduction.cuh"
 
-namespace tensorrill::cuda {
+namespace tensorrill::core::cuda {
 namespace {
 
 // In double, so that one pass gives both a mean and a variance.
@@ -143,4 +143,4 @@ RoutinePointer make_routine(Context& context, const gpu::BatchNorm& norm) {
       Channels(norm).workspace_bytes());
 }
 
-}  // namespace tensorrill::cuda
+}  // namespace tensorrill::core::cuda

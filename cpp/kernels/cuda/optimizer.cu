@@ -5,7 +5,7 @@
 #include "simd/update_routines.h"
 #include "simd/update_rules.h"
 
-namespace tensorrill::cuda {
+namespace tensorrill::core::cuda {
 namespace {
 
 template <class Rule, class T>
@@ -56,4 +56,4 @@ RoutinePointer make_routine(Context& context, const gpu::Update& update) {
                                  [&]<class T>() { return make_update<T>(context.stream, update); });
 }
 
-}  // namespace tensorrill::cuda
+}  // namespace tensorrill::core::cuda

@@ -5,7 +5,7 @@
 #include "kernels/cuda/launch.cuh"
 #include "kernels/cuda/windows.cuh"
 
-namespace tensorrill::cuda {
+namespace tensorrill::core::cuda {
 namespace {
 
 using Kind = gpu::Pool::Kind;
@@ -100,4 +100,4 @@ RoutinePointer make_routine(Context& context, const gpu::Pool& pool) {
   });
 }
 
-}  // namespace tensorrill::cuda
+}  // namespace tensorrill::core::cuda

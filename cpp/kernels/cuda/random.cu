@@ -3,7 +3,7 @@
 #include "kernels/cuda/launch.cuh"
 #include "kernels/philox.h"
 
-namespace tensorrill::cuda {
+namespace tensorrill::core::cuda {
 namespace {
 
 using Kind = gpu::Random::Kind;
@@ -35,4 +35,4 @@ RoutinePointer make_routine(Context& context, const gpu::Random& random) {
   });
 }
 
-}  // namespace tensorrill::cuda
+}  // namespace tensorrill::core::cuda

@@ -3,7 +3,7 @@
 #include "kernels/cuda/reduction.cuh"
 #include "kernels/functors.h"
 
-namespace tensorrill::cuda {
+namespace tensorrill::core::cuda {
 namespace {
 
 using Kind = gpu::Reduce::Kind;
@@ -116,4 +116,4 @@ RoutinePointer make_routine(Context& context, const gpu::Reduce& reduce) {
   });
 }
 
-}  // namespace tensorrill::cuda
+}  // namespace tensorrill::core::cuda

@@ -5,7 +5,7 @@
 #include "kernels/cuda/indexer.cuh"
 #include "kernels/cuda/launch.cuh"
 
-namespace tensorrill::cuda {
+namespace tensorrill::core::cuda {
 
 struct Plus {
   template <class T>
@@ -85,4 +85,4 @@ class Reduction {
   int64_t parts_;
 };
 
-}  // namespace tensorrill::cuda
+}  // namespace tensorrill::core::cuda

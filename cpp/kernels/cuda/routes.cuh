@@ -3,7 +3,7 @@
 #include "kernels/cuda/indexer.cuh"
 #include "kernels/cuda/launch.cuh"
 
-namespace tensorrill::cuda {
+namespace tensorrill::core::cuda {
 
 // Calls `visit(table offset, update offset)` for each element of each route. The thread of a row's first
 // route follows the row's other routes too.
@@ -20,4 +20,4 @@ void for_each_routed(cudaStream_t stream, const gpu::Route* routes, int64_t coun
   });
 }
 
-}  // namespace tensorrill::cuda
+}  // namespace tensorrill::core::cuda

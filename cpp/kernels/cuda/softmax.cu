@@ -5,7 +5,7 @@
 #include "kernels/cuda/reduction.cuh"
 #include "kernels/functors.h"
 
-namespace tensorrill::cuda {
+namespace tensorrill::core::cuda {
 namespace {
 
 using Kind = gpu::Softmax::Kind;
@@ -82,4 +82,4 @@ RoutinePointer make_routine(Context& context, const gpu::Softmax& softmax) {
   });
 }
 
-}  // namespace tensorrill::cuda
+}  // namespace tensorrill::core::cuda

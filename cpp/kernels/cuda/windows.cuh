@@ -3,7 +3,7 @@
 
 #include "kernels/cuda/indexer.cuh"
 
-namespace tensorrill::cuda {
+namespace tensorrill::core::cuda {
 
 struct Pixel {
   int64_t image;
@@ -151,4 +151,4 @@ struct Sliding {
   Axis x;
 };
 
-}  // namespace tensorrill::cuda
+}  // namespace tensorrill::core::cuda

@@ -7,7 +7,7 @@
 #include "kernels/gpu/launcher.h"
 #include "kernels/gpu/math.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 using Pass = gpu::ConvolutionPass;
@@ -202,4 +202,4 @@ void add_gpu_convolution_kernels(KernelTable& table) {
             unless_empty<prepare_convolution<Computes::kFilterGradient>>);
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

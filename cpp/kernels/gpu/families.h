@@ -4,7 +4,7 @@
 
 // One function per family of kernels, each in the file of that name. `gpu_kernels` calls them all.
 // Only it includes this list, so that a new family recompiles no other.
-namespace tensorrill {
+namespace tensorrill::core {
 
 void add_gpu_passing_kernels(KernelTable& table);
 void add_gpu_math_kernels(KernelTable& table);
@@ -19,4 +19,4 @@ void add_gpu_state_kernels(KernelTable& table);
 void add_gpu_optimizer_kernels(KernelTable& table);
 void add_gpu_random_kernels(KernelTable& table);
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

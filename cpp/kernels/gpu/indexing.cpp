@@ -5,7 +5,7 @@
 #include "kernels/geometry.h"
 #include "kernels/gpu/indices.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 using Kind = gpu::Scatter::Kind;
@@ -104,4 +104,4 @@ void add_gpu_indexing_kernels(KernelTable& table) {
   table.add("TensorScatterSub", {unless_empty<prepare_scatter<kSub, 0, 1, 2>>, has_gpu_floats});
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

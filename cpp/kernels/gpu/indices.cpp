@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 constexpr size_t kIndicesPerRoute = sizeof(gpu::Route) / sizeof(int64_t);
@@ -30,4 +30,4 @@ const void* UploadedIndices::upload_routes(const StepContext& s, Read read) cons
   return s.scratch() + offset_;
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

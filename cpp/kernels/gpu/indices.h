@@ -3,7 +3,7 @@
 #include "kernels/cpu/indices.h"
 #include "kernels/gpu/launcher.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 
 // Brings an input of indices into the step's scratch, once the host has checked them.
 class UploadedIndices {
@@ -23,4 +23,4 @@ class UploadedIndices {
   size_t offset_;
 };
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

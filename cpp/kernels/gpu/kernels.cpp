@@ -4,7 +4,7 @@
 #include "kernels/gpu/launcher.h"
 #include "kernels/transfer.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 
 const KernelTable& gpu_kernels() {
   // Never destroyed: other threads may still be running when the process exits.
@@ -28,4 +28,4 @@ const KernelTable& gpu_kernels() {
   return *kernels;
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

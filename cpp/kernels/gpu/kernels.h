@@ -2,8 +2,8 @@
 
 #include "device/kernel.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 
 const KernelTable& gpu_kernels();
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

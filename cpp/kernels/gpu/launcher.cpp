@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 bool is_gpu_dtype(DType dtype) {
@@ -71,4 +71,4 @@ bool has_gpu_floats(const NodeContext& node, DType output) {
   return output != DType::kBool && has_gpu_dtypes(node, output);
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -9,7 +9,7 @@
 #include "device/gpu.h"
 #include "kernels/scratch_plan.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 
 inline Gpu& gpu_of(const PrepareContext& c) { return *c.device().gpu; }
 
@@ -56,4 +56,4 @@ bool has_only_gpu_dtypes(const NodeContext& node, DType output);
 // The same as the first, with an output that is not bool.
 bool has_gpu_floats(const NodeContext& node, DType output);
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -8,7 +8,7 @@
 #include "kernels/geometry.h"
 #include "kernels/gpu/launcher.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 using gpu::MapOp;
@@ -188,4 +188,4 @@ void add_gpu_math_kernels(KernelTable& table) {
   table.add("_Fused", prepare_fused);
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

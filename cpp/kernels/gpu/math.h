@@ -2,9 +2,9 @@
 
 #include "device/kernel.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 
 // The step that applies the node's epilogue to its output, in place.
 Step prepare_epilogue(PrepareContext& c);
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

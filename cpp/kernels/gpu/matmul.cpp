@@ -2,7 +2,7 @@
 #include "kernels/gpu/launcher.h"
 #include "kernels/gpu/math.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 // An operand with one matrix, or one for each product. If it broadcasts otherwise, that is a copy.
@@ -53,4 +53,4 @@ void add_gpu_matmul_kernels(KernelTable& table) {
   table.add({"MatMul", "BatchMatMul", "BatchMatMulV2"}, unless_empty<prepare_matmul>);
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

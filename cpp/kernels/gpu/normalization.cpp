@@ -1,7 +1,7 @@
 #include "kernels/gpu/launcher.h"
 #include "ops/window.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 template <bool kIsGradient>
@@ -35,4 +35,4 @@ void add_gpu_normalization_kernels(KernelTable& table) {
             is_float32);
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

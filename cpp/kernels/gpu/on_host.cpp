@@ -6,7 +6,7 @@
 #include "kernels/cpu/kernels.h"
 #include "kernels/gpu/launcher.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 void run_on_host(Gpu& gpu, const Op& op, const Prepared& kernel, std::span<const ValueInfo> infos,
@@ -62,4 +62,4 @@ Step prepare_on_host(PrepareContext& c) {
   };
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -4,7 +4,7 @@
 #include "kernels/gpu/indices.h"
 #include "simd/update_routines.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 // One of a rule's scalars, in the GPU's memory and with the variable's dtype.
@@ -88,4 +88,4 @@ void add_gpu_optimizer_kernels(KernelTable& table) {
 #undef TENSORRILL_ENTRY
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

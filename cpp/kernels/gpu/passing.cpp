@@ -3,7 +3,7 @@
 #include "kernels/cpu/kernels.h"
 #include "kernels/gpu/launcher.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 
 void add_gpu_passing_kernels(KernelTable& table) {
   for (const char* op : {"Identity", "Snapshot", "GuaranteeConst", "StopGradient", "PreventGradient",
@@ -28,4 +28,4 @@ void add_gpu_passing_kernels(KernelTable& table) {
   // clang-format on
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -1,7 +1,7 @@
 #include "kernels/geometry.h"
 #include "kernels/gpu/launcher.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 using Kind = gpu::Pool::Kind;
@@ -22,4 +22,4 @@ void add_gpu_pooling_kernels(KernelTable& table) {
   table.add({"AvgPoolGrad", "AvgPool3DGrad"}, unless_empty<prepare_pool<Kind::kAverageGradient, 1>>);
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

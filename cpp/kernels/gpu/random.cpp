@@ -1,7 +1,7 @@
 #include "kernels/gpu/launcher.h"
 #include "kernels/random_state.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 using Kind = gpu::Random::Kind;
@@ -28,4 +28,4 @@ void add_gpu_random_kernels(KernelTable& table) {
             unless_empty<prepare_random<Kind::kTruncatedNormal>>);
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -1,7 +1,7 @@
 #include "kernels/geometry.h"
 #include "kernels/gpu/launcher.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 using Kind = gpu::Reduce::Kind;
@@ -34,4 +34,4 @@ void add_gpu_reduction_kernels(KernelTable& table) {
             {unless_empty<prepare_reduction<kArgMax>>, searches_gpu_floats, /*follows_input=*/true});
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -1,6 +1,6 @@
 #include "kernels/gpu/indices.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 using Kind = gpu::Softmax::Kind;
@@ -39,4 +39,4 @@ void add_gpu_softmax_kernels(KernelTable& table) {
   table.add("SparseSoftmaxCrossEntropyWithLogits", unless_empty<prepare_sparse_loss>);
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -4,7 +4,7 @@
 #include "kernels/cpu/kernels.h"
 #include "kernels/gpu/indices.h"
 
-namespace tensorrill {
+namespace tensorrill::core {
 namespace {
 
 using Kind = gpu::Scatter::Kind;
@@ -56,4 +56,4 @@ void add_gpu_state_kernels(KernelTable& table) {
   table.add("ResourceScatterMax", prepare_scatter<Kind::kMax>);
 }
 
-}  // namespace tensorrill
+}  // namespace tensorrill::core

@@ -3,7 +3,7 @@
 
 #include "simd/isa/vector_math.h"
 
-namespace tensorrill::simd::TENSORRILL_ISA {
+namespace tensorrill::core::simd::TENSORRILL_ISA {
 namespace {
 
 // Each way to combine has an identity, and works on scalars and vectors alike.
@@ -73,4 +73,4 @@ TENSORRILL_INLINE float reduce_row(const float* in, int64_t length) {
 }
 
 }  // namespace
-}  // namespace tensorrill::simd::TENSORRILL_ISA
+}  // namespace tensorrill::core::simd::TENSORRILL_ISA

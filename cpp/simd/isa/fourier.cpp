@@ -1,7 +1,7 @@
 #include "simd/fourier_routines.h"
 #include "simd/isa/tile.h"
 
-namespace tensorrill::simd::TENSORRILL_ISA {
+namespace tensorrill::core::simd::TENSORRILL_ISA {
 namespace {
 
 // A complex number in each lane of V, which is a vector or a scalar.
@@ -100,4 +100,4 @@ void run_any_radix(const FourierPass<T>& p) {
 
 const FourierRoutines kFourierRoutines = {run_any_radix<float>, run_any_radix<double>};
 
-}  // namespace tensorrill::simd::TENSORRILL_ISA
+}  // namespace tensorrill::core::simd::TENSORRILL_ISA

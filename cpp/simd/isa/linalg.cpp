@@ -1,7 +1,7 @@
 #include "simd/isa/tile.h"
 #include "simd/linalg_routines.h"
 
-namespace tensorrill::simd::TENSORRILL_ISA {
+namespace tensorrill::core::simd::TENSORRILL_ISA {
 namespace {
 
 // So many independent sums hide the latency of a multiply-add.
@@ -74,4 +74,4 @@ constexpr LinalgRoutines<T> kRoutines = {
 const LinalgRoutines<float> kFloatLinalgRoutines = kRoutines<float>;
 const LinalgRoutines<double> kDoubleLinalgRoutines = kRoutines<double>;
 
-}  // namespace tensorrill::simd::TENSORRILL_ISA
+}  // namespace tensorrill::core::simd::TENSORRILL_ISA

@@ -1,7 +1,7 @@
 #include "simd/isa/combine.h"
 #include "simd/loss_routines.h"
 
-namespace tensorrill::simd::TENSORRILL_ISA {
+namespace tensorrill::core::simd::TENSORRILL_ISA {
 namespace {
 
 // With the logits shifted so that the largest is zero, a row's loss is `mass * log(total) - agreement`.
@@ -90,4 +90,4 @@ float sum_of_squares(const float* x, int64_t count) {
 
 const LossRoutines kLossRoutines = {.cross_entropy = cross_entropy, .sum_of_squares = sum_of_squares};
 
-}  // namespace tensorrill::simd::TENSORRILL_ISA
+}  // namespace tensorrill::core::simd::TENSORRILL_ISA

@@ -4,7 +4,7 @@
 #include "simd/matrix_routines.h"
 #include "simd/shuffle.h"
 
-namespace tensorrill::simd::TENSORRILL_ISA {
+namespace tensorrill::core::simd::TENSORRILL_ISA {
 namespace {
 
 constexpr int kPanelVectors = kVectorRegisters / 8;
@@ -220,4 +220,4 @@ constexpr MatrixRoutines<T> kRoutines = {
 const MatrixRoutines<float> kFloatMatrixRoutines = kRoutines<float>;
 const MatrixRoutines<double> kDoubleMatrixRoutines = kRoutines<double>;
 
-}  // namespace tensorrill::simd::TENSORRILL_ISA
+}  // namespace tensorrill::core::simd::TENSORRILL_ISA

@@ -4,7 +4,7 @@
 
 #define TENSORRILL_LAMBDA __attribute__((always_inline))
 
-namespace tensorrill::simd::TENSORRILL_ISA {
+namespace tensorrill::core::simd::TENSORRILL_ISA {
 namespace {
 
 // A lane sums this many terms in float32 before they join a float64 total.
@@ -201,4 +201,4 @@ const NormalizationRoutines kNormalizationRoutines = {
     .local_response_grad = local_response_grad,
 };
 
-}  // namespace tensorrill::simd::TENSORRILL_ISA
+}  // namespace tensorrill::core::simd::TENSORRILL_ISA

@@ -5,7 +5,7 @@
 
 #define TENSORRILL_LAMBDA __attribute__((always_inline))
 
-namespace tensorrill::simd::TENSORRILL_ISA {
+namespace tensorrill::core::simd::TENSORRILL_ISA {
 namespace {
 
 // As in TensorFlow, a maximum starts from the lowest finite value and passes over NaN.
@@ -168,4 +168,4 @@ void pool(const PoolPass<T>& p, int64_t begin, int64_t end) {
 
 const PoolRoutines kPoolRoutines = {.floats = pool<float>, .doubles = pool<double>};
 
-}  // namespace tensorrill::simd::TENSORRILL_ISA
+}  // namespace tensorrill::core::simd::TENSORRILL_ISA

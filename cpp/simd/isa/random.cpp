@@ -1,7 +1,7 @@
 #include "simd/isa/vector_math.h"
 #include "simd/random_routines.h"
 
-namespace tensorrill::simd::TENSORRILL_ISA {
+namespace tensorrill::core::simd::TENSORRILL_ISA {
 namespace {
 
 // Each lane works on one block, with a word in its low half. What the high half holds does not matter.
@@ -84,4 +84,4 @@ void fill(PhiloxPosition at, float* out, int64_t count) {
 
 const RandomRoutines kRandomRoutines = {.uniform = fill<draw_uniforms>, .normal = fill<draw_normals>};
 
-}  // namespace tensorrill::simd::TENSORRILL_ISA
+}  // namespace tensorrill::core::simd::TENSORRILL_ISA

@@ -1,7 +1,7 @@
 #include "simd/isa/vec.h"
 #include "simd/sparse_routines.h"
 
-namespace tensorrill::simd::TENSORRILL_ISA {
+namespace tensorrill::core::simd::TENSORRILL_ISA {
 namespace {
 
 // Sums the columns from `first` on, `kVectors` registers at a time. Returns the first that is left.
@@ -38,4 +38,4 @@ void sum_weighted_rows(const T* matrix, int64_t width, const int64_t* rows, cons
 
 const SparseRoutines kSparseRoutines = {sum_weighted_rows<float>, sum_weighted_rows<double>};
 
-}  // namespace tensorrill::simd::TENSORRILL_ISA
+}  // namespace tensorrill::core::simd::TENSORRILL_ISA

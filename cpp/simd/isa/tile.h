@@ -7,7 +7,7 @@
 // An array stays in registers only if every loop over it is unrolled.
 #define TENSORRILL_UNROLL _Pragma("GCC unroll 32")
 
-namespace tensorrill::simd::TENSORRILL_ISA {
+namespace tensorrill::core::simd::TENSORRILL_ISA {
 namespace {
 
 template <class T>
@@ -97,4 +97,4 @@ struct Tile {
 };
 
 }  // namespace
-}  // namespace tensorrill::simd::TENSORRILL_ISA
+}  // namespace tensorrill::core::simd::TENSORRILL_ISA

@@ -1,7 +1,7 @@
 #include "simd/update_routines.h"
 #include "simd/update_rules.h"
 
-namespace tensorrill::simd::TENSORRILL_ISA {
+namespace tensorrill::core::simd::TENSORRILL_ISA {
 namespace {
 
 template <class Rule, class T>
@@ -23,4 +23,4 @@ const UpdateRoutines kTable[] = {TENSORRILL_UPDATE_RULES(TENSORRILL_ENTRY){}};
 
 const UpdateRoutines* const kUpdateRoutines = kTable;
 
-}  // namespace tensorrill::simd::TENSORRILL_ISA
+}  // namespace tensorrill::core::simd::TENSORRILL_ISA

@@ -12,7 +12,7 @@
 
 #define TENSORRILL_INLINE inline __attribute__((always_inline))
 
-namespace tensorrill::simd::TENSORRILL_ISA {
+namespace tensorrill::core::simd::TENSORRILL_ISA {
 namespace {
 
 #if defined(__AVX512F__)
@@ -120,4 +120,4 @@ TENSORRILL_INLINE V max(V a, V b) {
 }
 
 }  // namespace
-}  // namespace tensorrill::simd::TENSORRILL_ISA
+}  // namespace tensorrill::core::simd::TENSORRILL_ISA

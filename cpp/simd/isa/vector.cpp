@@ -4,7 +4,7 @@
 // The accumulator stays in registers only if every lambda that touches it is inlined.
 #define TENSORRILL_LAMBDA __attribute__((always_inline))
 
-namespace tensorrill::simd::TENSORRILL_ISA {
+namespace tensorrill::core::simd::TENSORRILL_ISA {
 namespace {
 
 // Enough to hide the cost of decoding an operation, and the latency of a polynomial.
@@ -268,4 +268,4 @@ const VectorRoutines kVectorRoutines = {
     .log_softmax = softmax_rows<true>,
 };
 
-}  // namespace tensorrill::simd::TENSORRILL_ISA
+}  // namespace tensorrill::core::simd::TENSORRILL_ISA

@@ -4,7 +4,7 @@
 
 #include "simd/isa/vec.h"
 
-namespace tensorrill::simd::TENSORRILL_ISA {
+namespace tensorrill::core::simd::TENSORRILL_ISA {
 namespace {
 
 using Floats = Vec<float>;
@@ -193,4 +193,4 @@ TENSORRILL_INLINE Floats shifted_sine(Floats x, int32_t quarter_turns) {
 }
 
 }  // namespace
-}  // namespace tensorrill::simd::TENSORRILL_ISA
+}  // namespace tensorrill::core::simd::TENSORRILL_ISA

@@ -3,7 +3,7 @@
 #include "simd/isa/tile.h"
 #include "simd/window_routines.h"
 
-namespace tensorrill::simd::TENSORRILL_ISA {
+namespace tensorrill::core::simd::TENSORRILL_ISA {
 namespace {
 
 enum class Reduction : uint8_t { kWeightedSum, kMax, kAverage };
@@ -273,4 +273,4 @@ constexpr WindowRoutines<T> kRoutines = {
 const WindowRoutines<float> kFloatWindowRoutines = kRoutines<float>;
 const WindowRoutines<double> kDoubleWindowRoutines = kRoutines<double>;
 
-}  // namespace tensorrill::simd::TENSORRILL_ISA
+}  // namespace tensorrill::core::simd::TENSORRILL_ISA

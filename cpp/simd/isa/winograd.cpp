@@ -2,7 +2,7 @@
 #include "simd/isa/tile.h"
 #include "simd/winograd_routines.h"
 
-namespace tensorrill::simd::TENSORRILL_ISA {
+namespace tensorrill::core::simd::TENSORRILL_ISA {
 namespace {
 
 using V = Vec<float>;
@@ -180,4 +180,4 @@ constexpr WinogradRoutines kVariant = {
 
 const WinogradVariants kWinogradVariants = {{kVariant<2, 3>, kVariant<4, 3>, kVariant<2, 5>}};
 
-}  // namespace tensorrill::simd::TENSORRILL_ISA
+}  // namespace tensorrill::core::simd::TENSORRILL_ISA

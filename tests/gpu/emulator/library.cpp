@@ -8,8 +8,8 @@
 namespace emulator {
 namespace {
 
-using namespace tensorrill;
-using namespace tensorrill::gpu;
+using namespace tensorrill::core;
+using namespace tensorrill::core::gpu;
 
 class CheckedRoutine final : public Routine {
  public:
@@ -69,7 +69,7 @@ extern "C" Library* unchecked_gpu_library(size_t interface_version);
 
 }  // namespace emulator
 
-tensorrill::gpu::Library* tensorrill_gpu_library(size_t interface_version) {
-  tensorrill::gpu::Library* real = emulator::unchecked_gpu_library(interface_version);
+tensorrill::core::gpu::Library* tensorrill_gpu_library(size_t interface_version) {
+  tensorrill::core::gpu::Library* real = emulator::unchecked_gpu_library(interface_version);
   return real != nullptr ? new emulator::CheckedLibrary(*real) : nullptr;
 }
