@@ -90,18 +90,23 @@ def large_matmul() -> Call:
     return serve(lambda x: dense(x, 768), normal(768, 1536))
 
 
+def lstm_step(state: Any, x: Any, kernel: Any, bias: Any) -> Any:
+    cell, output = state
+    i, j, f, o = tf.split(tf.nn.bias_add(tf.matmul(tf.concat([x, output], 1), kernel), bias), 4, 1)
+    cell = cell * tf.sigmoid(f + 1.0) + tf.sigmoid(i) * tf.tanh(j)
+    return cell, tf.tanh(cell) * tf.sigmoid(o)
+
+
 @workload
 def unrolled_lstm() -> Call:
     """32 steps of width 128, at batch 8."""
 
     def model(steps: Any) -> Any:
         kernel, bias = tf.Variable(weights(64 + 128, 512)), tf.Variable(normal(512, scale=0.1))
-        cell = output = tf.zeros([8, 128])
+        state = (tf.zeros([8, 128]),) * 2
         for x in tf.unstack(steps):
-            i, j, f, o = tf.split(tf.nn.bias_add(tf.matmul(tf.concat([x, output], 1), kernel), bias), 4, 1)
-            cell = cell * tf.sigmoid(f + 1.0) + tf.sigmoid(i) * tf.tanh(j)
-            output = tf.tanh(cell) * tf.sigmoid(o)
-        return output
+            state = lstm_step(state, x, kernel, bias)
+        return state[1]
 
     return serve(model, normal(32, 8, 64))
 
@@ -234,12 +239,15 @@ def train_attention() -> Call:
 
 @workload
 def train_lstm() -> Call:
-    """`dynamic_rnn` with an LSTM of width 160, on 24 sequences of 40, with Adam."""
+    """An LSTM of width 160 in a loop, on 24 sequences of 40, with Adam. TensorFlow 2 has no `rnn_cell`."""
 
     def model(x: Any) -> Any:
-        kernel = tf.constant_initializer(weights(48 + 160, 4 * 160))
-        cell = tf.nn.rnn_cell.LSTMCell(160, initializer=kernel)
-        return tf.reduce_mean(tf.nn.dynamic_rnn(cell, x, dtype=tf.float32)[0], 1)
+        kernel, bias = tf.Variable(weights(48 + 160, 4 * 160)), tf.Variable(normal(4 * 160, scale=0.1))
+        zeros = tf.zeros([tf.shape(x)[0], 160])
+        _, outputs = tf.scan(
+            lambda state, row: lstm_step(state, row, kernel, bias), tf.transpose(x, [1, 0, 2]), (zeros, zeros)
+        )
+        return tf.reduce_mean(outputs, 0)
 
     return train(model, normal(24, 40, 48), 10, tf.train.AdamOptimizer(1e-4))
 
