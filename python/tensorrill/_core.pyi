@@ -125,6 +125,9 @@ def signature(op_type: str) -> tuple[list[tuple[Any, ...]], list[tuple[Any, ...]
     """The op's inputs, its outputs and whether it is stateful; None for an unknown op."""
 
 def op_types() -> list[str]: ...
+def load_plugin(path: bytes, /) -> list[str]:
+    """Registers its ops, and returns their names."""
+
 def has_gpu_kernel(op_type: str, /) -> bool: ...
 def declaration(op_type: str) -> tuple[list[str], list[tuple[str, str]], bytes]:
     """Each argument's count attribute, each attribute's name and kind, and a NodeDef of the defaults."""

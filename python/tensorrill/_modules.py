@@ -112,6 +112,7 @@ _MODULES = (
 _DEFERRED = {
     "audio.ops": ["audio"],
     "data.datasets": ["data"],
+    "framework.plugins": [""],
     "graph_util.freeze": ["graph_util"],
     "graph_util.subgraphs": ["graph_util"],
     "image.codecs": ["image", "io"],

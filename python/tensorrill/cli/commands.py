@@ -5,6 +5,7 @@ import io
 import os
 import sys
 from collections.abc import Callable
+from pathlib import Path
 
 from google.protobuf.message import DecodeError
 
@@ -26,11 +27,26 @@ def _positive(text: str) -> int:
     return int(text)
 
 
+class _PrintFolder(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
+        print(self.const)
+        parser.exit()
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         "tensorrill", description="Runs TensorFlow 1.x programs and models.", epilog=_EXIT_CODES
     )
     parser.add_argument("--version", action="version", version=f"tensorrill {__version__}")
+    package = Path(__file__).parents[1]
+    for option, folder, what in (
+        ("--cmake-dir", "lib/cmake/tensorrill", "the CMake package, for `tensorrill_DIR`"),
+        ("--include-dir", "include", "the C and C++ headers"),
+        ("--library-dir", "lib", "libtensorrill and libtensorrill_c"),
+    ):
+        parser.add_argument(
+            option, action=_PrintFolder, nargs=0, const=package / folder, help=f"print the folder of {what}"
+        )
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
     commands.add_parser("run", help="run a Python program in which `import tensorflow` gives tensorrill")
 

@@ -1,0 +1,5 @@
+file(GLOB sources CONFIGURE_DEPENDS harness.cpp test_*.cpp)
+add_executable(tensorrill_tests ${sources})
+target_link_libraries(tensorrill_tests PRIVATE tensorrill::tensorrill tensorrill::c Threads::Threads)
+add_library(tensorrill_test_plugin MODULE plugin.cpp)
+add_test(NAME api COMMAND tensorrill_tests "${CMAKE_CURRENT_SOURCE_DIR}/models" $<TARGET_FILE:tensorrill_test_plugin>)
