@@ -4,7 +4,7 @@ import argparse
 import os
 import shlex
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 SUBJECT = "tensorrill"
 
@@ -41,7 +41,7 @@ def commands_of(arguments: argparse.Namespace) -> dict[str, list[str]]:
     return {SUBJECT: [sys.executable, "-m", "tensorrill", "run"], **dict(arguments.peer)}
 
 
-def print_header(commands: dict[str, list[str]]) -> None:
+def print_header(commands: Collection[str]) -> None:
     header = ["Workload", *commands, *["Best peer over tensorrill"] * (len(commands) > 1)]
     print(f"| {' | '.join(header)} |\n|---|{'--:|' * (len(header) - 1)}")
 

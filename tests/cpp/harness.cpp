@@ -65,8 +65,7 @@ int64_t allocations() { return allocation_count; }
 
 }  // namespace tensorrill::testing
 
-// The sanitizers need their own, to pair each `new` with its `delete`.
-#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+#ifdef COUNTS_ALLOCATIONS
 [[gnu::noinline]] void* operator new(size_t bytes) {
   ++tensorrill::testing::allocation_count;
   if (void* block = std::malloc(bytes)) return block;

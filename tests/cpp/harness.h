@@ -41,7 +41,11 @@ const Path& models();  // Written by TensorFlow 1.15; see make_models.py.
 const Path& plugin();
 // Empty when a test starts.
 const Path& scratch();
-// How often any thread has called `operator new`.
+// How often any thread has called `operator new`, as making any tensor does.
 int64_t allocations();
+// The sanitizers need their own `new`, to pair each with its `delete`.
+#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+#define COUNTS_ALLOCATIONS
+#endif
 
 }  // namespace tensorrill::testing

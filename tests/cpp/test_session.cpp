@@ -73,6 +73,14 @@ TEST(a_call_may_be_fed_its_own_results) {
   check_values<float>(pair[0], {55, 89});
 }
 
+#ifdef COUNTS_ALLOCATIONS
+TEST(the_librarys_allocations_are_counted) {
+  const int64_t before = allocations();
+  Tensor::zeros(DType::kFloat32, {});
+  check(allocations() > before);
+}
+#endif
+
 TEST(a_repeated_call_allocates_nothing) {
   const Session session(Layer().graph);
   for (const int64_t rows : {1, 300, 100'000}) {
