@@ -5,6 +5,7 @@
 #include "c_api/attr_setter.h"
 #include "c_api/session.h"
 #include "tensorflow/c/eager/c_api.h"
+#include "tensorrill/tensorrill.h"
 
 using namespace tensorrill;
 using namespace tensorrill::c;
@@ -59,7 +60,10 @@ std::vector<TFE_TensorHandle> execute(const TFE_Op& op, int room) {
       feeds.push_back({list.back().name(), to_tensor(&value)});
     }
   }
-  const Operation node = graph.add(op.type, inputs, op.attrs, {.device = op.device}, Graph::Here());
+  // As in TensorFlow, the inputs decide. Hosts count on that, and set such attributes to their defaults.
+  Attrs attrs = op.attrs;
+  for (const std::string& name : inferred_attrs(op.type)) attrs.erase(name);
+  const Operation node = graph.add(op.type, inputs, attrs, {.device = op.device}, Graph::Here());
   if (node.num_outputs() > room)
     throw InvalidArgumentError("Expecting " + std::to_string(node.num_outputs()) +
                                " outputs, but *num_retvals is " + std::to_string(room));

@@ -187,6 +187,7 @@ TEST(c_eager_ops_run_and_their_results_outlive_the_context) {
   const auto execute = [&](const char* type, std::vector<TFE_TensorHandle*> list, int room = 1) {
     const Own<TFE_Op> op(TFE_NewOp(context.get(), type, host.status), TFE_DeleteOp);
     TFE_OpAddInputList(op.get(), list.data(), static_cast<int>(list.size()), host.status);
+    TFE_OpSetAttrType(op.get(), "T", TF_INT32);  // The inputs overrule it.
     TFE_TensorHandle* result = nullptr;
     TFE_Execute(op.get(), &result, &room, host.status);
     return Own<TFE_TensorHandle>(result, TFE_DeleteTensorHandle);
