@@ -1,5 +1,7 @@
 import importlib
 import os
+import signal
+import threading
 
 import pytest
 
@@ -42,6 +44,14 @@ def graph(tf):
 def session(tf, graph):
     with tf.Session(graph=graph) as opened:
         yield opened
+
+
+@pytest.fixture
+def press_ctrl_c():
+    """After so many seconds. A process that was started in the background would ignore the signal."""
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield lambda seconds: threading.Timer(seconds, os.kill, (os.getpid(), signal.SIGINT)).start()
+    signal.signal(signal.SIGINT, previous)
 
 
 @pytest.fixture(scope="module")

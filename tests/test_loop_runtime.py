@@ -1,8 +1,6 @@
 """What we promise of loops beyond TensorFlow's values."""
 
-import os
 import random
-import signal
 import sys
 import threading
 
@@ -39,9 +37,9 @@ def test_closing_stops_an_endless_loop(session, endless):
         session.run(endless)
 
 
-def test_ctrl_c_stops_an_endless_loop(session, endless):
+def test_ctrl_c_stops_an_endless_loop(session, endless, press_ctrl_c):
     with pytest.raises(KeyboardInterrupt):
-        threading.Timer(0.05, os.kill, [os.getpid(), signal.SIGINT]).start()
+        press_ctrl_c(0.05)
         session.run(endless)
 
 

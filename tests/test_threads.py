@@ -1,8 +1,6 @@
 """Sharing a session, stopping a run, and forking."""
 
-import os
 import platform
-import signal
 import subprocess
 import sys
 import textwrap
@@ -82,12 +80,10 @@ def test_closing_from_another_thread_cancels_a_run(session, long_run):
         session.run(long_run)
 
 
-def test_ctrl_c_stops_a_run_and_the_session_survives(session, long_run):
-    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
-    threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
+def test_ctrl_c_stops_a_run_and_the_session_survives(session, long_run, press_ctrl_c):
+    press_ctrl_c(0.3)
     with pytest.raises(KeyboardInterrupt):
         session.run(long_run)
-    signal.signal(signal.SIGINT, previous)
     assert session.run(tf.constant(1)) == 1
 
 
