@@ -1,6 +1,7 @@
 #include "tensorrill/session.h"
 
 #include <mutex>
+#include <ranges>
 
 #include "api/access.h"
 #include "api/boundary.h"
@@ -89,14 +90,11 @@ void run_with(const RunOptions& options, const Run& run) {
   if (options.run_metadata_proto != nullptr) *options.run_metadata_proto = std::move(metadata);
 }
 
-const Endpoint& endpoint_of(const Endpoint& endpoint) { return endpoint; }
-const Endpoint& endpoint_of(const Feed& feed) { return feed.tensor; }
-
-template <class Fed>
-core::Request request_for(detail::GraphState& graph, List<Fed> feeds, List<Endpoint> fetches,
+template <class Feeds>
+core::Request request_for(detail::GraphState& graph, const Feeds& feeds, List<Endpoint> fetches,
                           List<Endpoint> targets) {
   core::Request request;
-  for (const Fed& feed : feeds) request.feeds.push_back(Access::resolve(endpoint_of(feed), graph));
+  for (const Endpoint& feed : feeds) request.feeds.push_back(Access::resolve(feed, graph));
   for (const Endpoint& fetch : fetches) request.fetches.push_back(Access::resolve(fetch, graph));
   for (const Endpoint& target : targets) request.targets.push_back(Access::resolve(target, graph).node);
   return request;
@@ -113,7 +111,8 @@ template <class Run>
 std::vector<Tensor> run_once(detail::SessionState& state, List<Feed> feeds, List<Endpoint> fetches,
                              List<Endpoint> targets, const Run& run) {
   return guarded([&] {
-    const core::Request request = request_for(state.graph, feeds, fetches, targets);
+    const core::Request request =
+        request_for(state.graph, std::views::transform(feeds, &Feed::tensor), fetches, targets);
     std::vector<core::Tensor> values;
     values.reserve(feeds.size() + fetches.size());
     for (const Feed& feed : feeds) values.push_back(lend(feed.value));

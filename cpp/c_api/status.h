@@ -30,7 +30,7 @@ auto guarded(TF_Status* status, const Body& body) noexcept -> std::invoke_result
     return body();
   } catch (...) {
     report_current_exception(status);
-    return std::invoke_result_t<Body>();
+    return std::invoke_result_t<Body>();  // NOLINT(bugprone-invalid-enum-default-initialization)
   }
 }
 

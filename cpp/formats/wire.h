@@ -34,7 +34,7 @@ uint64_t take_varint(std::string_view& input);
 template <class T>
 T take_fixed(std::string_view& input) {
   T value{};
-  std::memcpy(&value, take_bytes(input, sizeof value).data(), sizeof value);
+  take_bytes(input, sizeof value).copy(reinterpret_cast<char*>(&value), sizeof value);
   return value;
 }
 

@@ -43,8 +43,8 @@ class Partitioner {
   bool is_gpu(int device) const { return environment_.devices[device].gpu != nullptr; }
 
   void partition_parts(Loop& loop, int device) const {
-    std::vector<int> homes;
-    for (int i = 0; i < std::ssize(loop.body.feeds); ++i) homes.push_back(loop.value(i).device);
+    std::vector<int> homes(loop.body.feeds.size());
+    for (int i = 0; i < std::ssize(homes); ++i) homes[i] = loop.value(i).device;
     Partitioner(loop.body, environment_).run(homes);
     homes.erase(homes.begin(), homes.begin() + loop.inputs());
     homes.insert(homes.begin(), device);  // The predicate's.

@@ -11,7 +11,7 @@ namespace {
 
 // The step that calls `use(s, array)` under the lock of the container that is input 0.
 template <class Use>
-Step on_array(Use use) {
+Step on_array(const Use& use) {
   return [use](const StepContext& s) {
     TensorArray& array = TensorArray::from_handle(s.input_tensor(0));
     const std::lock_guard lock(array.mutex);
@@ -71,7 +71,7 @@ void output_joined(const StepContext& s, std::span<const Tensor> parts, const Sh
   }
 }
 
-const Shape& shape_when_empty(const Shape& shape) {
+Shape shape_when_empty(const Shape& shape) {
   if (shape.is_defined()) return shape;
   fail(Code::kUnimplemented,
        "Tensor array has size zero, but element shape {} is not fully defined. Only then can it be stacked.",
@@ -91,7 +91,7 @@ Step prepare_gather(PrepareContext& c) {
            "TensorArray has inconsistent shapes. Index {} has shape: {} but index {} has: {}",
            indices_of(s)[0], parts[0].shape(), index, parts.back().shape());
     }
-    const Shape& element = parts.empty() ? shape_when_empty(array.options().element_shape) : parts[0].shape();
+    const Shape element = parts.empty() ? shape_when_empty(array.options().element_shape) : parts[0].shape();
     output_joined(s, parts, concatenate({std::ssize(parts)}, element));
   });
 }

@@ -16,6 +16,13 @@ uint64_t load(const char* bytes, size_t count = 8) {
   return word;
 }
 
+// The first word, or all that there is.
+uint64_t load(std::string_view text) {
+  uint64_t word = 0;
+  text.copy(reinterpret_cast<char*>(&word), sizeof word);
+  return word;
+}
+
 uint64_t fold(uint64_t value) { return value ^ (value >> 47); }
 
 constexpr uint64_t kPrime0 = 0xc3a5c85c97cb3127, kPrime1 = 0xb492b66fbe98f273, kPrime2 = 0x9ae16a3b2f90404f;
@@ -59,7 +66,7 @@ class Fingerprint {
 
   static uint64_t of(std::string_view text) {
     Fingerprint state;
-    state.x_ = kSeed * kPrime2 + load(text.data());
+    state.x_ = kSeed * kPrime2 + load(text);
     for (size_t start = 0; start + kBlock < text.size(); start += kBlock)
       state.absorb(&text[start], kPrime1, 1);
     return state.finish(&text[text.size() - kBlock], (text.size() - 1) % kBlock);
@@ -107,8 +114,8 @@ uint64_t murmur_hash(std::string_view text) {
   constexpr uint64_t kFactor = 0xc6a4a7935bd1e995, kSeed = 0xdecafcaffe;
   uint64_t hash = kSeed ^ (text.size() * kFactor);
   for (; text.size() >= 8; text.remove_prefix(8))
-    hash = (hash ^ (fold(load(text.data()) * kFactor) * kFactor)) * kFactor;
-  if (!text.empty()) hash = (hash ^ load(text.data(), text.size())) * kFactor;
+    hash = (hash ^ (fold(load(text) * kFactor) * kFactor)) * kFactor;
+  if (!text.empty()) hash = (hash ^ load(text)) * kFactor;
   return fold(fold(hash) * kFactor);
 }
 
@@ -140,8 +147,8 @@ uint64_t sip_hash(std::string_view text, uint64_t key0, uint64_t key1) {
     a ^= word;
   };
   const uint64_t size = text.size();
-  for (; text.size() >= 8; text.remove_prefix(8)) absorb(load(text.data()));
-  absorb(size << 56 | load(text.data(), text.size()));
+  for (; text.size() >= 8; text.remove_prefix(8)) absorb(load(text));
+  absorb(size << 56 | load(text));
   c ^= 0xff;
   stir(4);
   return a ^ b ^ c ^ d;

@@ -115,7 +115,8 @@ std::vector<Candidate> choose_by_class(const StepContext& s, int64_t picture) {
     });
     all.insert(all.end(), chosen.begin(), chosen.end());
   }
-  std::ranges::stable_sort(all, std::greater(), &Candidate::score);
+  std::ranges::sort(all, {},
+                    [](const Candidate& each) { return std::tuple(-each.score, each.label, each.index); });
   return all;
 }
 

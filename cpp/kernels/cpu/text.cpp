@@ -11,7 +11,7 @@ namespace tensorrill::core {
 namespace {
 
 template <class Function>
-Step for_each_string(PrepareContext& c, Function function) {
+Step for_each_string(PrepareContext& c, const Function& function) {
   c.set_cost({100 * static_cast<double>(c.input_shape(0).size())});
   return [function](const StepContext& s) {
     std::ranges::transform(s.input_span<std::string>(0), s.output<decltype(function(""))>(0), function);
@@ -125,7 +125,7 @@ Step prepare_decode_base64(PrepareContext& c) {
 }
 
 template <class Hash>
-Step hashing(PrepareContext& c, Hash hash) {
+Step hashing(PrepareContext& c, const Hash& hash) {
   return for_each_string(
       c, [hash, buckets = static_cast<uint64_t>(c.attr<int64_t>("num_buckets"))](std::string_view text) {
         return static_cast<int64_t>(hash(text) % buckets);
