@@ -193,3 +193,38 @@ def test_frames_rewired_at_random_end_in_a_value_or_an_error():
             except (ValueError, tf.errors.InvalidArgumentError, tf.errors.DeadlineExceededError):
                 outcomes.add("error")
     assert outcomes == {"value", "error"}
+
+
+@pytest.mark.parametrize("transposed", [False, True])
+@pytest.mark.parametrize("is_variable", [False, True])
+@pytest.mark.parametrize(
+    ("cut", "expected", "is_narrowed"),
+    [
+        (lambda y: tf.slice(y, [0, 2], [-1, 4]), lambda y: y[:, 2:6], True),
+        (lambda y: tf.split(y, [4, 5], 1)[0], lambda y: y[:, :4], True),
+        (lambda y: tf.split(y, [3, -1, 2], -1)[1], lambda y: y[:, 3:7], True),
+        (lambda y: tf.add(*tf.split(y, [4, 4, 1], 1)[:2]), lambda y: y[:, :4] + y[:, 4:8], False),
+        (lambda y: tf.slice(y, [0, 5], [3, 4]) + tf.reduce_max(y), lambda y: y[:, 5:] + y.max(), False),
+        (lambda y: tf.tile(tf.slice(y, [1, 5], [1, 4]), [3, 1]), lambda y: y[[1, 1, 1], 5:], False),
+        (lambda y: tf.split(y, [0, 3], 0)[1][:, 5:], lambda y: y[:, 5:], False),
+    ],
+)
+def test_a_loop_computes_only_the_used_columns_of_a_product(
+    session, cut, expected, is_narrowed, transposed, is_variable
+):
+    generator = np.random.RandomState(0)
+    x, fed = tf.placeholder(tf.float32, [3, 4]), tf.placeholder(tf.float32, [9, 4] if transposed else [4, 9])
+    w = tf.Variable(fed) if is_variable else fed
+    (result,) = repeat(
+        tf, 3, lambda i, y: [tf.tanh(cut(tf.matmul(y, w, transpose_b=transposed, name="product")))], x
+    )
+    for _ in range(2):  # Other weights in the second run.
+        want, weights = generator.randn(3, 4), generator.randn(4, 9)
+        feed, metadata = {x: want, fed: weights.T if transposed else weights}, tf.RunMetadata()
+        session.run(tf.global_variables_initializer(), feed)
+        for _ in range(3):
+            want = np.tanh(expected(want @ weights))
+        assert_allclose(session.run(result, feed), want, atol=1e-4)
+    session.run(result, feed, tf.RunOptions(trace_level=tf.RunOptions.FULL_TRACE), metadata)
+    labels = [node.timeline_label for node in metadata.step_stats.dev_stats[0].node_stats]
+    assert sum("product" in label.split(" = ")[0] and " = Slice(" in label for label in labels) == is_narrowed

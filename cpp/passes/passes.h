@@ -70,6 +70,11 @@ void bypass(PlanGraph& graph);
 // So `x[:, t]` for every t costs time in proportion to the size of x.
 void join_slices(PlanGraph& graph, const Environment& environment);
 
+// Within a loop, if only some columns of a product are used, cuts its invariant right operand instead. A
+// recurrent cell's gradient has such a product, whenever its inputs need no gradient. Mark the invariants
+// before and after.
+void narrow_products(PlanGraph& graph, const Environment& environment);
+
 // Sets `is_invariant` in a part of `loop`.
 void mark_invariants(PlanGraph& part, const Loop& loop);
 

@@ -114,7 +114,11 @@ void Program::specialize(std::span<const Tensor> feeds) {
 void Program::rewrite(const Loop* loop) {
   bypass(graph);
   join_slices(graph, environment);
-  if (loop != nullptr) mark_invariants(graph, *loop);
+  if (loop != nullptr) {
+    mark_invariants(graph, *loop);
+    narrow_products(graph, environment);
+    mark_invariants(graph, *loop);
+  }
   fuse_epilogues(graph, environment);
   if (loop != nullptr) mark_invariants(graph, *loop);  // Again, for the nodes that fusion added.
   fuse_elementwise(graph, environment);
