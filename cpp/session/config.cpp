@@ -22,29 +22,21 @@ constexpr int kTraceLevel = 1, kTimeout = 2, kOutputPartitionGraphs = 5;
 
 constexpr int kOptLevelL0 = -1;
 
-// An absent field reads as zero or empty.
-Field field_of(std::string_view message, int number) {
-  Field found;
-  for_each_field(message, [&](const Field& field) {
-    if (field.number == number) found = field;
-  });
-  return found;
-}
-
 bool allows_rewriting(std::string_view graph_options) {
   using namespace graph_options_field;
-  return field_of(field_of(graph_options, kOptimizerOptions).bytes, kOptLevel).as_int32() != kOptLevelL0 ||
-         field_of(field_of(graph_options, kRewriteOptions).bytes, kDisableMetaOptimizer).bits == 0;
+  return find_field(find_field(graph_options, kOptimizerOptions).bytes, kOptLevel).as_int32() !=
+             kOptLevelL0 ||
+         find_field(find_field(graph_options, kRewriteOptions).bytes, kDisableMetaOptimizer).bits == 0;
 }
 
 GpuOptions parse_gpu_options(std::string_view message) {
   using namespace gpu_options_field;
-  const std::string_view experimental = field_of(message, kExperimental).bytes;
-  return {.memory_fraction = std::bit_cast<double>(field_of(message, kMemoryFraction).bits),
-          .allow_growth = field_of(message, kAllowGrowth).bits != 0,
-          .visible_device_list = std::string(field_of(message, kVisibleDevices).bytes),
-          .has_virtual_devices = field_of(experimental, kVirtualDevices).number != 0,
-          .uses_unified_memory = field_of(experimental, kUnifiedMemory).bits != 0};
+  const std::string_view experimental = find_field(message, kExperimental).bytes;
+  return {.memory_fraction = std::bit_cast<double>(find_field(message, kMemoryFraction).bits),
+          .allow_growth = find_field(message, kAllowGrowth).bits != 0,
+          .visible_device_list = std::string(find_field(message, kVisibleDevices).bytes),
+          .has_virtual_devices = find_field(experimental, kVirtualDevices).number != 0,
+          .uses_unified_memory = find_field(experimental, kUnifiedMemory).bits != 0};
 }
 
 }  // namespace
@@ -55,8 +47,8 @@ SessionConfig SessionConfig::parse(std::string_view config_proto) {
   for_each_field(config_proto, [&](const Field& field) {
     switch (field.number) {
       case kDeviceCount:
-        config.device_count[std::string(field_of(field.bytes, 1).bytes)] =
-            field_of(field.bytes, 2).as_int32();
+        config.device_count[std::string(find_field(field.bytes, 1).bytes)] =
+            find_field(field.bytes, 2).as_int32();
         break;
       case kIntraOpThreads: config.intra_op_parallelism_threads = field.as_int32(); break;
       case kInterOpThreads: config.inter_op_parallelism_threads = field.as_int32(); break;
@@ -73,9 +65,9 @@ SessionConfig SessionConfig::parse(std::string_view config_proto) {
 
 RunOptions RunOptions::parse(std::string_view run_options) {
   using namespace run_options_field;
-  return {.timeout_in_ms = field_of(run_options, kTimeout).as_int(),
-          .trace = field_of(run_options, kTraceLevel).bits != 0,
-          .output_partition_graphs = field_of(run_options, kOutputPartitionGraphs).bits != 0};
+  return {.timeout_in_ms = find_field(run_options, kTimeout).as_int(),
+          .trace = find_field(run_options, kTraceLevel).bits != 0,
+          .output_partition_graphs = find_field(run_options, kOutputPartitionGraphs).bits != 0};
 }
 
 }  // namespace tensorrill::core
