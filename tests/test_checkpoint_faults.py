@@ -8,7 +8,7 @@ import time
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 import tensorrill as tf
@@ -153,6 +153,7 @@ def test_a_restore_leaves_earlier_reads_alone(session, tmp_path):
     ),
     st.sampled_from([1, 2]),
 )
+@example(values={"\0 starts like the key of a slice": [1]}, version=2)
 def test_what_is_saved_comes_back(tmp_path_factory, values, version):
     with tf.Graph().as_default(), tf.Session() as session:
         named = {name: tf.Variable(value or np.array([], object)) for name, value in values.items()}

@@ -136,10 +136,13 @@ class BundleReader final : public CheckpointReader {
   explicit BundleReader(const std::string& prefix) : CheckpointReader(prefix), prefix_(prefix) {
     parse_table(prefix + ".index", [&] { index_ = read_index(prefix); });
     for (const auto& [key, stored] : index_.entries) {
-      if (key.starts_with('\0')) continue;  // One slice.
       Entry& entry = entries_[key] = {stored.dtype, stored.shape, {}};
       if (stored.slices.empty()) entry.pieces.push_back({TensorSlice::all_of(stored.shape), key});
       for (const TensorSlice& slice : stored.slices) entry.pieces.push_back({slice, slice.key(key)});
+    }
+    // The index lists each slice like a tensor. Only being referred to sets it apart.
+    for (const auto& [key, stored] : index_.entries) {
+      for (const TensorSlice& slice : stored.slices) entries_.erase(slice.key(key));
     }
   }
 
