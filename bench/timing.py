@@ -9,10 +9,10 @@ SAMPLE_SECONDS = 0.2
 BATCH_SECONDS = 0.002
 
 
-def fastest_seconds(call: Callable[[], object]) -> float:
+def fastest_seconds(call: Callable[[], object], seconds: float = SAMPLE_SECONDS) -> float:
     """The least time per call, over batches long enough for the clock."""
     best, calls = float("inf"), 1
-    end = time.perf_counter() + SAMPLE_SECONDS
+    end = time.perf_counter() + seconds
     while time.perf_counter() < end:
         start = time.perf_counter()
         for _ in range(calls):

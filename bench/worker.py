@@ -1,33 +1,46 @@
-"""Times workloads inside one runtime. It reads a workload's name per line, and answers in a line of JSON."""
+"""Times the workloads of the module that its argument names. It reads requests and answers in lines of JSON."""
 
 from __future__ import annotations
 
 import functools
+import importlib
 import json
 import sys
 
 import numpy as np
 import tensorflow.compat.v1 as tf
 
-import workloads
 from timing import fastest_seconds
+from workloads import Call, random
+
+WORKLOADS = importlib.import_module(sys.argv[1]).WORKLOADS
 
 
 @functools.lru_cache(maxsize=1)
-def build(name: str) -> workloads.Call:
-    workloads.random.seed(0)
+def build(name: str) -> Call:
+    random.seed(0)
     with tf.Graph().as_default():
-        return workloads.WORKLOADS[name]()
+        return WORKLOADS[name]()
+
+
+def measure(name: str, seconds: float) -> tuple[float, list[float]] | None:
+    try:
+        call = build(name)
+        values = np.ravel(call())
+    except (tf.errors.InvalidArgumentError, tf.errors.NotFoundError) as error:
+        if "OpKernel" in error.message:
+            return None
+        raise
+    return fastest_seconds(call, seconds), np.real(values[:: max(1, values.size // 1000)]).astype(
+        float
+    ).tolist()
 
 
 def main() -> None:
     tf.disable_v2_behavior()
-    print(json.dumps(list(workloads.WORKLOADS)), flush=True)
+    print(json.dumps(list(WORKLOADS)), flush=True)
     for line in sys.stdin:
-        call = build(line.strip())
-        values = np.ravel(call())
-        sample = values[:: max(1, values.size // 1000)].tolist()
-        print(json.dumps({"seconds": fastest_seconds(call), "values": sample}), flush=True)
+        print(json.dumps(measure(*json.loads(line))), flush=True)
 
 
 if __name__ == "__main__":
