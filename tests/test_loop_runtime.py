@@ -3,14 +3,19 @@
 import random
 import sys
 import threading
+from operator import add, mul, sub
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 import tensorrill as tf
 from test_loops import repeat
 from test_threads import run_script
+
+earlier = st.integers(0, 4)
 
 
 @pytest.fixture(params=["scalars", "vectors", "nested", "beside_another"])
@@ -73,6 +78,30 @@ def steps_run(session, fetch, feed=None):
     metadata = tf.RunMetadata()
     session.run(fetch, feed, tf.RunOptions(trace_level=tf.RunOptions.FULL_TRACE), metadata)
     return [node.node_name for device in metadata.step_stats.dev_stats for node in device.node_stats]
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8", "i4", "i8"])
+@given(
+    st.lists(st.tuples(st.sampled_from([add, add, mul, mul, sub]), earlier, earlier), max_size=8),
+    st.tuples(earlier, earlier, earlier),
+)
+def test_scalar_arithmetic_in_a_loop_is_exactly_numpys(dtype, program, carried):
+    def body(i, *values):
+        values = list(values)
+        for op, left, right in program:
+            values.append(op(values[-1 - left % len(values)], values[-1 - right % len(values)]))
+        return [i + 1, *(values[-1 - back % len(values)] for back in carried)]
+
+    start = expected = list(np.array([0, 1.1, -0.7, 2.3]).astype(dtype))
+    with np.errstate(all="ignore"):
+        for _ in range(3):
+            expected = body(*expected)
+    with tf.Graph().as_default(), tf.Session() as session:
+        feeds = [tf.placeholder(value.dtype, []) for value in start]
+        got = session.run(
+            tf.while_loop(lambda i, *_: i < 3, body, feeds), dict(zip(feeds, start, strict=True))
+        )
+    assert_allclose(got, expected, rtol=0, atol=np.finfo("f4").tiny)
 
 
 def test_invariant_work_runs_once_and_unused_work_never(session):

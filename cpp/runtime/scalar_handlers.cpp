@@ -28,6 +28,18 @@ bool binary(const Instruction* at, Register* r) {
   return go_on(at, r);
 }
 
+template <class T, bool kTwoProducts>
+bool product_sum(const Instruction* at, Register* r) {
+  const auto in = [&](int i) { return load<T>(r[at->in[i]]); };
+  store(r[at->out], kAdd(kMul(in(0), in(1)), kTwoProducts ? kMul(in(2), in(3)) : in(2)));
+  return go_on(at, r);
+}
+
+template <class T>
+bool go_on_if_less(const Instruction* at, Register* r) {
+  return load<T>(r[at->in[0]]) < load<T>(r[at->in[1]]) && go_on(at, r);
+}
+
 template <class From, class To>
 bool converted(const Instruction* at, Register* r) {
   if constexpr (Floating<From> && Integer<To>) {
@@ -47,6 +59,11 @@ bool selected(const Instruction* at, Register* r) {
 template <class Visitor>
 Handler for_type(DType dtype, const Visitor& visit) {
   return dispatch<float, double, int32_t, int64_t, bool>(dtype, visit);
+}
+
+template <class Visitor>
+Handler for_number(DType dtype, const Visitor& visit) {
+  return dispatch<float, double, int32_t, int64_t>(dtype, visit);
 }
 
 template <class Functor>
@@ -78,7 +95,7 @@ bool holds(DType dtype) {
 }
 
 Handler arithmetic(std::string_view op, DType dtype) {
-  if (op == "Add" || op == "AddV2") return binary_for(kAdd, dtype);
+  if (op == "Add") return binary_for(kAdd, dtype);
   if (op == "Sub") return binary_for(kSub, dtype);
   if (op == "Mul") return binary_for(kMul, dtype);
   if (op == "RealDiv" && is_floating(dtype)) return binary_for(kDiv, dtype);
@@ -96,6 +113,14 @@ Handler cast(DType from, DType to) {
   return for_type(from, [&]<class From>() {
     return for_type(to, []<class To>() -> Handler { return converted<From, To>; });
   });
+}
+
+Handler multiply_add(DType dtype) {
+  return for_number(dtype, []<class T>() -> Handler { return product_sum<T, false>; });
+}
+
+Handler add_products(DType dtype) {
+  return for_number(dtype, []<class T>() -> Handler { return product_sum<T, true>; });
 }
 
 Handler move(DType dtype) { return cast(dtype, dtype); }
@@ -125,6 +150,10 @@ bool fail_unless(const Instruction* at, Register* registers) {
 
 bool leave_unless(const Instruction* at, Register* registers) {
   return load<bool>(registers[at->in[0]]) && go_on(at, registers);
+}
+
+Handler leave_unless_less(DType dtype) {
+  return for_number(dtype, []<class T>() -> Handler { return go_on_if_less<T>; });
 }
 
 bool end_iteration(const Instruction*, Register*) { return true; }

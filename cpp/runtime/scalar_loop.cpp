@@ -1,6 +1,7 @@
 #include "runtime/scalar_loop.h"
 
 #include <algorithm>
+#include <unordered_map>
 
 #include "kernels/cpu/element_loops.h"
 #include "runtime/scalar_handlers.h"
@@ -33,12 +34,14 @@ class ScalarCompiler {
     for (int& value : values) value = new_register();
     true_ = constant(Tensor::scalar(true));
     const std::vector<int> tested = compile(loop_.condition, values);
-    emit(scalar::leave_unless, {tested[0]});
+    const int exit = leave_unless(tested[0]);
     values.insert(values.end(), tested.begin() + 1, tested.end());
-    assign_variables(compile(loop_.body, values));
+    const std::vector<int> next = compile(loop_.body, values);
+    for (const int value : loop_.results) result_.results_.push_back(values[value]);
+    drop_unused(exit, next);
+    assign_variables(exit, next);
     emit(scalar::end_iteration, {});
     if (result_.code_.size() > kMaxInstructions) throw NotScalar();
-    for (const int value : loop_.results) result_.results_.push_back(values[value]);
     return std::move(result_);
   }
 
@@ -46,6 +49,14 @@ class ScalarCompiler {
   struct Value {
     int data = -1;
     int is_alive = -1;
+  };
+
+  // An op that a later instruction may do again as a part of its own work, which saves a trip to memory.
+  struct Binary {
+    std::string_view op;
+    DType dtype;
+    int left;
+    int right;
   };
 
   int new_register() {
@@ -59,10 +70,35 @@ class ScalarCompiler {
     return index;
   }
 
-  int emit(ScalarLoop::Handler handler, const SmallVector<int, 3>& in, simd::ElementLoop function = nullptr) {
-    ScalarLoop::Instruction instruction = {handler, new_register(), {true_, true_, true_}, function, origin_};
+  int emit(ScalarLoop::Handler handler, std::span<const int> in, simd::ElementLoop function = nullptr) {
+    ScalarLoop::Instruction instruction = {
+        handler, new_register(), {true_, true_, true_, true_}, function, origin_};
     std::ranges::copy(in, instruction.in.begin());
     return result_.code_.emplace_back(instruction).out;
+  }
+
+  int emit(ScalarLoop::Handler handler, std::initializer_list<int> in) {
+    return emit(handler, std::span(in));
+  }
+
+  const Binary* made_by(std::string_view op, int value) const {
+    const auto found = binaries_.find(value);
+    return found != binaries_.end() && found->second.op == op ? &found->second : nullptr;
+  }
+
+  int leave_unless(int condition) {
+    const Binary* less = made_by("Less", condition);
+    return less == nullptr ? emit(scalar::leave_unless, {condition})
+                           : emit(scalar::leave_unless_less(less->dtype), {less->left, less->right});
+  }
+
+  int add(DType dtype, int x, int y) {
+    if (made_by("Mul", x) == nullptr) std::swap(x, y);
+    const Binary* first = made_by("Mul", x);
+    const Binary* second = made_by("Mul", y);
+    if (first == nullptr) return emit(scalar::arithmetic("Add", dtype), {y, x});
+    if (second == nullptr) return emit(scalar::multiply_add(dtype), {first->left, first->right, y});
+    return emit(scalar::add_products(dtype), {first->left, first->right, second->left, second->right});
   }
 
   int both(int a, int b) {
@@ -144,7 +180,12 @@ class ScalarCompiler {
       return emit(scalar::select(node.outputs[0].dtype), operands);
     if (node.is("Cast") && !node.attrs->get<bool>("Truncate"))
       return emit(scalar::cast(dtype, node.outputs[0].dtype), operands);
-    if (const auto handler = scalar::arithmetic(node.op->name, dtype)) return emit(handler, operands);
+    if (node.is("Add") || node.is("AddV2")) return add(dtype, operands[0], operands[1]);
+    if (const auto handler = scalar::arithmetic(node.op->name, dtype)) {
+      const int out = emit(handler, operands);
+      binaries_[out] = {node.op->name, dtype, operands[0], operands[1]};
+      return out;
+    }
 
     const bool takes_parameter = node.attrs->find("alpha") != nullptr ||
                                  node.attrs->find("tolerance") != nullptr || node.op->name.ends_with("Shift");
@@ -154,11 +195,25 @@ class ScalarCompiler {
     return emit(scalar::call, operands, element_function(node.op->name, dtype).loop);
   }
 
+  void drop_unused(int exit, std::span<const int> next) {
+    std::vector<bool> is_used(result_.initial_.size());
+    is_used[exit] = true;
+    for (const int value : next) is_used[value] = true;
+    for (const int value : result_.results_) is_used[value] = true;
+    for (auto at = result_.code_.rbegin(); at != result_.code_.rend(); ++at) {
+      if (at->run == scalar::call || at->run == scalar::skip_next_unless || at->run == scalar::fail_unless) {
+        is_used[at->out] = true;
+      }
+      if (!is_used[at->out]) continue;
+      for (const int value : at->in) is_used[value] = true;
+    }
+    std::erase_if(result_.code_, [&](const ScalarLoop::Instruction& each) { return !is_used[each.out]; });
+  }
+
   // All at once. Where nothing needs a variable's old value any more, the new one is computed in its place.
-  void assign_variables(std::vector<int> next) {
+  void assign_variables(int exit, std::vector<int> next) {
     auto& code = result_.code_;
-    const auto body =
-        std::ranges::find(code, &scalar::leave_unless, &ScalarLoop::Instruction::run) - code.begin();
+    const auto body = std::ranges::find(code, exit, &ScalarLoop::Instruction::out) - code.begin();
     for (int i = 0; i < loop_.variables; ++i) {
       const int computed = next[i];
       const auto maker =
@@ -188,6 +243,7 @@ class ScalarCompiler {
   const Loop& loop_;
   const Environment& environment_;
   ScalarLoop result_;
+  std::unordered_map<int, Binary> binaries_;  // By the register of the result.
   int true_ = -1;
   const Node* origin_ = nullptr;
 };

@@ -29,7 +29,7 @@ class ScalarLoop {
   struct Instruction {
     Handler run = nullptr;
     int out = 0;
-    std::array<int, 3> in = {};
+    std::array<int, 4> in = {};
     simd::ElementLoop function = nullptr;  // For an op without a handler of its own.
     const Node* origin = nullptr;
   };
