@@ -130,11 +130,12 @@ def reductions() -> None:
 def element_wise() -> None:
     for shape, dtype in itertools.product([(101, 103, 107), (3, 111119, 3)], ("float32", "float64", "int32")):
         for kept in itertools.product((False, True), repeat=3):
-            other = tuple(size if keep else 1 for size, keep in zip(shape, kept))
+            other = tuple(np.where(kept, shape, 1).tolist())
             case("multiply", tf.multiply, shape, other, dtype=dtype)
         case("add", tf.add, (shape[0], 1, shape[2]), (shape[1], 1), dtype=dtype)
     flat = (1000003,)
     unary = named("exp log log1p expm1 tanh sigmoid sqrt rsqrt sin cos tan atan sinh erf lgamma")
+    unary += named("asin acos cosh asinh acosh atanh erfc")
     unary += named("round floor sign is_nan nn.relu nn.elu nn.softplus")
     for (name, op), dtype in itertools.product(unary, FLOATS):
         case(name, op, flat, dtype=dtype)

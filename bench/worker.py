@@ -1,4 +1,4 @@
-"""Times the workloads of the module that its argument names. It reads requests and answers in lines of JSON."""
+"""Times the workloads of the module that its argument names. Requests and answers are lines of JSON."""
 
 from __future__ import annotations
 

@@ -11,9 +11,9 @@ from tensorrill import _core
 
 INSTRUCTION_SETS = ["baseline", "avx2", "avx512"]
 KERNEL_TESTS = [
-    "convolution", "convolution_kernels", "image", "math_gradients", "math_kernels", "math_ops", "matmul",
-    "nn", "nn_kernels", "older_nn_ops", "optimizer", "random_ops", "reduction_ops", "sparse_properties",
-    "tuned_kernels", "update_ops",
+    "convolution", "convolution_kernels", "function_accuracy", "image", "math_gradients", "math_kernels",
+    "math_ops", "matmul", "nn", "nn_kernels", "older_nn_ops", "optimizer", "random_ops", "reduction_ops",
+    "sparse_properties", "tuned_kernels", "update_ops",
 ]  # fmt: skip
 
 

@@ -1,7 +1,5 @@
 """Element-wise and reduction kernels against NumPy, at sizes that reach every tile, tail and thread."""
 
-import math
-
 import numpy as np
 import pytest
 from hypothesis import given
@@ -10,76 +8,9 @@ from hypothesis.extra.numpy import mutually_broadcastable_shapes
 
 import tensorrill as tf
 from tensorrill.framework.apply import apply_op
+from test_function_accuracy import REFERENCES, normals, run
 
 seeds = st.integers(0, 2**32 - 1)
-
-
-def run(build, *arrays, threads=2):
-    with tf.Graph().as_default():
-        feeds = [tf.placeholder(array.dtype, array.shape) for array in arrays]
-        with tf.Session(config=tf.ConfigProto(intra_op_parallelism_threads=threads)) as session:
-            return session.run(build(*feeds), dict(zip(feeds, arrays, strict=True)))
-
-
-def normals(seed, shape, dtype="f4"):
-    return np.asarray(np.random.default_rng(seed).standard_normal(shape) * 4).astype(dtype)
-
-
-def elu(x):
-    return np.where(x < 0, np.expm1(x), x)
-
-
-REFERENCES = {
-    "Exp": np.exp,
-    "Expm1": np.expm1,
-    "Log": np.log,
-    "Log1p": np.log1p,
-    "Tanh": np.tanh,
-    "Sigmoid": lambda x: 1 / (1 + np.exp(-x)),
-    "Erf": np.vectorize(math.erf),
-    "Sin": np.sin,
-    "Cos": np.cos,
-    "Sqrt": np.sqrt,
-    "Rsqrt": lambda x: 1 / np.sqrt(x),
-    "Floor": np.floor,
-    "Ceil": np.ceil,
-    "Round": np.rint,
-    "Sign": np.sign,
-    "Softplus": lambda x: np.logaddexp(x, 0),
-    "Elu": elu,
-    "Selu": lambda x: 1.0507009873554805 * np.where(x < 0, 1.6732632423543772 * elu(x), x),
-    "Relu": lambda x: np.maximum(x, 0),
-    "Relu6": lambda x: np.clip(x, 0, 6),
-    "LeakyRelu": lambda x: np.where(x > 0, x, x * np.float32(0.2)),
-    "Softsign": lambda x: x / (1 + abs(x)),
-}
-
-
-@pytest.mark.parametrize("dtype", ["f4", "f8"])
-@pytest.mark.parametrize("op", REFERENCES)
-def test_functions_are_within_three_float32_ulp(op, dtype):
-    flushed = np.finfo(dtype).tiny  # A run takes anything smaller for zero.
-    every_magnitude = np.arange(0, 2**32, 100003).astype(np.uint32).view("f4")
-    special = np.array([0, -0.0, 1, -1, np.inf, -np.inf, 88.72, 88.73, 1e-45], "f4")
-    with np.errstate(all="ignore"):
-        x = np.concatenate(
-            [every_magnitude, np.linspace(-110, 110, 20001, dtype="f4"), normals(0, 20000), special]
-        )
-        x = x[~((x != 0) & (abs(x) < flushed))]
-        exact = REFERENCES[op](x.astype("f8"))
-        got = run(lambda x: apply_op(op, x), x.astype(dtype)).astype("f4")
-        rounded = exact.astype("f4")
-    finite = np.isfinite(rounded)
-    np.testing.assert_array_equal(got[~finite], rounded[~finite])
-    assert np.all(abs(got[finite] - exact[finite]) <= 3 * np.spacing(abs(rounded[finite])) + flushed)
-
-
-@pytest.mark.parametrize("op", REFERENCES)
-def test_a_result_does_not_depend_on_its_position(op):
-    x = normals(1, 300)
-    pieces = [x[:1], x[1:8], x[8:29], x[29:]]
-    whole, *parts = run(lambda *inputs: [apply_op(op, each) for each in inputs], x, *pieces)
-    np.testing.assert_array_equal(whole, np.concatenate(parts))
 
 
 @st.composite
@@ -102,6 +33,36 @@ def test_broadcasting(dtype, shapes, seed):
     got = run(lambda x, y, z: [(x - y) * z + x, x < z, tf.where_v2(y > 0, x, z)], x, y, z)
     for ours, theirs in zip(got, [(x - y) * z + x, x < z, np.where(y > 0, x, z)], strict=True):
         np.testing.assert_array_equal(ours, theirs, strict=True)
+
+
+@pytest.mark.parametrize("dtype", ["f2", "i1", "u1", "u2"])
+@given(broadcastable(2), seeds)
+def test_narrow_dtypes_round_and_wrap_like_numpy(dtype, shapes, seed):
+    x, y = (abs(normals(seed + i, shape) * 5).astype(dtype) for i, shape in enumerate(shapes))
+    got = run(lambda x, y: [x * y - x, tf.equal(x, y), tf.maximum(x, y)], x, y)
+    for ours, theirs in zip(got, [x * y - x, x == y, np.maximum(x, y)], strict=True):
+        np.testing.assert_array_equal(ours, theirs, strict=True)
+
+
+def test_casts_of_every_float16_and_of_the_values_between():
+    halves = np.arange(2**16 - 1).astype("u2").view("f2")
+    with np.errstate(all="ignore"):
+        exact = halves.astype("f4")
+        between = np.concatenate([(exact[1:] + exact[:-1]) / 2, exact * np.float32(1.0003)])
+        rounded = between.astype("f2")
+    np.testing.assert_array_equal(run(tf.to_float, halves), exact)
+    np.testing.assert_array_equal(run(lambda x: tf.cast(x, tf.float16), between), rounded)
+
+
+@pytest.mark.parametrize("dtype", ["i4", "i8"])
+def test_integer_powers_wrap(dtype):
+    x, y = np.arange(-9, 10, dtype=dtype)[:, None], np.arange(70, dtype=dtype)
+    np.testing.assert_array_equal(run(tf.pow, x, y), x**y)
+
+
+def test_an_integer_mean_rounds_toward_zero():
+    x = np.random.default_rng(0).integers(-(2**28), 2**28, (999, 7), "i4")
+    np.testing.assert_array_equal(run(lambda x: tf.reduce_mean(x, 1), x), np.trunc(x.sum(1) / 7))
 
 
 GRADIENT_OPS = [

@@ -52,6 +52,23 @@ def test_cross_entropies(shape):
         assert_close(forward_and_back(loss, [logits]), [-(labels * logs).sum(1), np.exp(logs) - labels])
 
 
+@pytest.mark.parametrize("shape", [(37, 1), (37, 3), (9, 8), (37, 10), (18, 33), (5, 30001)])
+def test_float64_softmax_and_its_losses_keep_their_precision(session, shape):
+    logits, classes = random.normal(0, 5, shape), random.randint(shape[1], size=shape[0])
+    logs, labels = log_softmax(logits, 1), random.dirichlet(np.ones(shape[1]), shape[0])
+    for got, wanted in (
+        (tf.nn.softmax(logits), np.exp(logs)),
+        (tf.nn.log_softmax(logits), logs),
+        (tf.nn.softmax_cross_entropy_with_logits(labels=labels, logits=logits), -(labels * logs).sum(1)),
+        (
+            tf.nn.sparse_softmax_cross_entropy_with_logits(labels=classes, logits=logits),
+            -logs[range(shape[0]), classes],
+        ),
+        (tf.nn.l2_loss(logits), np.sum(logits**2) / 2),
+    ):
+        np.testing.assert_allclose(session.run(got), wanted, rtol=1e-13, atol=1e-15)
+
+
 def pool_by_loops(kind, x, ksize, strides, padding, grad):
     y, dx = np.zeros(grad.shape), np.zeros(x.shape)
     for position in np.ndindex(grad.shape[1:-1]):

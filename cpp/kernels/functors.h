@@ -101,9 +101,7 @@ inline constexpr auto kAtan2 = []<Floating T>(T y, T x) { return std::atan2(y, x
 inline constexpr auto kPow = []<Number T>(T x, T y) -> T {
   if constexpr (Integer<T>) {
     T power = 1;
-    for (; y > 0; y >>= 1, x *= x) {
-      if (y & 1) power *= x;
-    }
+    for (; y > 0; y >>= 1, x *= x) power *= 1 + (y & 1) * (x - 1);  // A branch would be mispredicted.
     return power;
   } else {
     return std::pow(x, y);

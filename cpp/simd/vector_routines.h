@@ -1,5 +1,5 @@
-// Element-wise arithmetic, reductions and softmax. Nothing here needs aligned memory or reads past the end
-// of an array, and an element's result never depends on where in the array it stands.
+// Element-wise arithmetic. Nothing here needs aligned memory or reads past the end of an array, and an
+// element's result never depends on where in the array it stands.
 #pragma once
 
 #include <cstdint>
@@ -88,28 +88,9 @@ struct VectorProgram {
   float* temporaries;  // Also among the sources.
 };
 
-// Neither accepts an empty run of elements to combine.
-template <class T>
-struct ReduceRoutines {
-  // out[r] combines the `length` elements of row r.
-  void (*rows)(const T* in, int64_t rows, int64_t length, T* out);
-  // out[c] combines in[r * stride + c] over all r, for c below `width`.
-  void (*columns)(const T* in, int64_t rows, int64_t width, int64_t stride, T* out);
-};
-
 struct VectorRoutines {
   // Writes the accumulator's final value for each of `count` elements. `out` may be an array operand.
   void (*interpret)(const VectorProgram& program, float* out, int64_t count);
-  ElementLoop sin;
-  ElementLoop cos;
-
-  ReduceRoutines<float> sum;
-  ReduceRoutines<float> max;  // NaN if any element is; likewise `min`.
-  ReduceRoutines<float> min;
-
-  // Each takes `rows` consecutive rows of `length` elements, at least one. `out` may be `in`.
-  void (*softmax)(const float* in, float* out, int64_t rows, int64_t length);
-  void (*log_softmax)(const float* in, float* out, int64_t rows, int64_t length);
 };
 
 TENSORRILL_PER_ISA(extern const VectorRoutines kVectorRoutines)

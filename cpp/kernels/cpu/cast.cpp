@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "device/kernel.h"
+#include "simd/convert.h"
 
 namespace tensorrill::core {
 namespace {
@@ -23,7 +24,8 @@ Step prepare_cast(PrepareContext& c) {
   c.set_cost({cost.cycles * static_cast<double>(count)});
   return [=](const StepContext& s) {
     s.parallel_for(count, cost, [&](int64_t begin, int64_t end) {
-      convert(from, s.input(0) + begin * size_of(from), to, s.output(0) + begin * size_of(to), end - begin);
+      simd::convert(from, s.input(0) + begin * size_of(from), to, s.output(0) + begin * size_of(to),
+                    end - begin);
     });
   };
 }

@@ -1,10 +1,12 @@
 #include "kernels/cpu/element_loops.h"
 
 #include <algorithm>
+#include <span>
 #include <utility>
 
 #include "kernels/cpu/special_functions.h"
 #include "kernels/functors.h"
+#include "simd/function_routines.h"
 
 namespace tensorrill::core {
 namespace {
@@ -65,6 +67,7 @@ struct Entry {
 };
 
 constexpr double kCheap = 1;
+constexpr double kVectorFunction = 4;
 constexpr double kDivision = 6;
 constexpr double kLibraryCall = 25;
 constexpr double kSeries = 400;
@@ -205,8 +208,12 @@ constexpr Entry kEntries[] = {
 }  // namespace
 
 ElementFunction element_function(std::string_view op, DType dtype) {
-  if (dtype == DType::kFloat32 && op == "Sin") return {simd::vector_routines().sin, 2 * kCheap};
-  if (dtype == DType::kFloat32 && op == "Cos") return {simd::vector_routines().cos, 2 * kCheap};
+  const simd::FunctionRoutines& routines = simd::function_routines();
+  for (const simd::FunctionLoops& loops : std::span(routines.begin, routines.end)) {
+    if (loops.op != op) continue;
+    if (dtype == DType::kFloat32 && loops.float32 != nullptr) return {loops.float32, kVectorFunction};
+    if (dtype == DType::kFloat64) return {loops.float64, kVectorFunction};
+  }
   const Entry* entry = std::ranges::find(kEntries, op, &Entry::op);
   const simd::ElementLoop loop = entry == std::end(kEntries) ? nullptr : entry->loop_for(dtype);
   if (loop == nullptr) {

@@ -9,6 +9,7 @@
 #include "kernels/cpu/tiling.h"
 #include "kernels/cpu/vector_compiler.h"
 #include "kernels/geometry.h"
+#include "simd/convert.h"
 
 namespace tensorrill::core {
 namespace {
@@ -145,6 +146,34 @@ Step prepare_elementwise(PrepareContext& c) {
   return prepare_loop(c, element_function(c.op().name, c.input_dtype(0)), parameter_of(c));
 }
 
+// Widens narrow operands a block at a time, so that the wide copies stay in the cache.
+Step prepare_any_width(PrepareContext& c) {
+  const DType from = c.input_dtype(0);
+  const DType to = c.output_dtype(0);
+  if (widened(from) == from) return prepare_elementwise(c);
+  const ElementFunction function = element_function(c.op().name, widened(from));
+  constexpr double kCostlyCycles = 10;  // Then a vector program saves more than whole copies cost.
+  if (function.cycles > kCostlyCycles && widened(to) == DType::kFloat32) {
+    return prepare_widened(c, prepare_elementwise);
+  }
+  allow_overwriting_inputs(c);
+  const auto apply = [=, parameter = parameter_of(c), arity = c.num_inputs()](const Tile& tile, void* out) {
+    constexpr int64_t kBlock = 1024;
+    alignas(kAlignment) std::byte blocks[4][kBlock * sizeof(int64_t)];
+    const void* const operands[] = {blocks[0], blocks[1], blocks[2]};
+    for (int64_t first = 0; first < tile.count; first += kBlock) {
+      const int64_t count = std::min(tile.count - first, int64_t{kBlock});
+      for (int i = 0; i < arity; ++i) {
+        const std::byte* narrow = static_cast<const std::byte*>(tile.operands[i]) + first * size_of(from);
+        simd::convert(from, narrow, widened(from), blocks[i], count);
+      }
+      function.loop(operands, blocks[3], count, parameter);
+      simd::convert(widened(to), blocks[3], to, static_cast<std::byte*>(out) + first * size_of(to), count);
+    }
+  };
+  return prepare_tiles(c, function.cycles + 1, apply);
+}
+
 Step prepare_add_n(PrepareContext& c) {
   if (c.num_inputs() == 1) return prepare_view(c);
   if (c.input_dtype(0) == DType::kFloat32) return prepare_instruction(c);
@@ -159,7 +188,7 @@ Step prepare_add_n(PrepareContext& c) {
 }
 
 Step prepare_equality(PrepareContext& c) {
-  if (broadcast(c.input_shape(0), c.input_shape(1))) return prepare_widened(c, prepare_elementwise);
+  if (broadcast(c.input_shape(0), c.input_shape(1))) return prepare_any_width(c);
   return [differ = c.op().name == "NotEqual"](const StepContext& s) { *s.output<bool>(0) = differ; };
 }
 
@@ -174,7 +203,11 @@ void select(const void* const* arguments, void* out, int64_t count, float /*para
   for (int64_t i = 0; i < count; ++i) {
     const T yes = chosen[i];  // Reading both lets the loop be vectorized.
     const T no = other[i];
-    static_cast<T*>(out)[i] = condition[i] != 0 ? yes : no;
+    if constexpr (std::is_same_v<T, uint64_t>) {
+      static_cast<T*>(out)[i] = no ^ ((yes ^ no) & -T{condition[i] != 0});  // Else it would be a branch.
+    } else {
+      static_cast<T*>(out)[i] = condition[i] != 0 ? yes : no;
+    }
   }
 }
 
@@ -197,7 +230,7 @@ Step prepare_select(PrepareContext& c) {
 }  // namespace
 
 void add_math_kernels(KernelTable& table) {
-  for (const std::string_view op : element_function_ops()) table.add(op, widening<prepare_elementwise>);
+  for (const std::string_view op : element_function_ops()) table.add(op, prepare_any_width);
   table.add({"AddN", "AccumulateNV2"}, widening<prepare_add_n>);
   table.add({"Equal", "NotEqual"}, prepare_equality);
   table.add({"Select", "SelectV2"}, prepare_select);

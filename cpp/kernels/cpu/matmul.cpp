@@ -3,6 +3,7 @@
 #include "device/kernel.h"
 #include "kernels/cpu/products.h"
 #include "kernels/geometry.h"
+#include "simd/integer_routines.h"
 
 namespace tensorrill::core {
 namespace {
@@ -32,7 +33,7 @@ bool has_epilogue(const PrepareContext& c) {
   return c.num_inputs() > 2 || activation_of(c.epilogue()) != simd::Activation::kNone;
 }
 
-// For a right operand that changes from run to run.
+// For a right operand that changes from run to run, or a transposed left one.
 template <class T>
 Step prepare_streamed(PrepareContext& c, const Products& p) {
   // With one matrix on the right, the stack on the left is one tall matrix.
@@ -77,13 +78,12 @@ Step prepare_tuned(PrepareContext& c, const Products& p) {
   const int64_t count = p.right.count == 1 ? 1 : p.batch.size();
   const int64_t rows = p.batch.size() / count * p.rows;
   const simd::Gemm<T> gemm(rows, p.depth, p.columns);
-  const bool flips_left = p.left.transposed && p.rows > 1 && p.depth > 1;
-  const bool takes_dots = gemm.layout() == simd::WeightLayout::kColumns && !flips_left;
-  if (!c.is_persistent(1) && !takes_dots) return prepare_streamed<T>(c, p);
+  const bool left_has_rows = !p.left.transposed || p.rows == 1 || p.depth == 1;
+  const bool takes_dots = gemm.layout() == simd::WeightLayout::kColumns;
+  if (!left_has_rows || (!c.is_persistent(1) && !takes_dots)) return prepare_streamed<T>(c, p);
   c.set_cost({gemm.cycles_per_task() * static_cast<double>(gemm.tasks() * count)});
 
   ScratchPlan<T> scratch(c);
-  const int64_t flipped = flips_left ? scratch.reserve(c.input_shape(0).size()) : 0;
   const bool in_place = !p.right.transposed && gemm.reads_unpacked();
   const int64_t right_size = in_place ? p.right.matrix_size : gemm.packed_size();
   const DerivedKey key = {"matrix", {p.right.transposed}};
@@ -91,11 +91,6 @@ Step prepare_tuned(PrepareContext& c, const Products& p) {
                                 : PackedWeights<T>(c, scratch, key, multiply_dims(p.right.count, right_size));
 
   return [=, fused = c.epilogue()](const StepContext& s) {
-    const T* left = s.input<T>(0);
-    if (flips_left) {
-      transpose_matrices(s, left, p.left.count, p.depth, p.rows, s.scratch<T>() + flipped);
-      left = s.scratch<T>() + flipped;
-    }
     const auto pack = [&](const T* from, T* to, int64_t piece) {
       const int64_t matrix = piece / gemm.panels();
       gemm.pack(from + matrix * p.right.matrix_size, p.right.transposed ? p.depth : p.columns,
@@ -105,7 +100,7 @@ Step prepare_tuned(PrepareContext& c, const Products& p) {
     const T* right = in_place ? s.input<T>(1) : packed.data<T>();
     const simd::Epilogue<T> epilogue = bind_epilogue<T>(fused, s);
     run_products(s, gemm, count, [&](int64_t i) -> typename simd::Gemm<T>::Operands {
-      return {.left = left + p.left.matrix_for(i, p.batch) * p.left.matrix_size,
+      return {.left = s.input<T>(0) + p.left.matrix_for(i, p.batch) * p.left.matrix_size,
               .weights = right + p.right.matrix_for(i, p.batch) * right_size,
               .out = s.output<T>(0) + i * rows * p.columns,
               .epilogue = starting_at(epilogue, i * rows * p.columns, 0)};
@@ -178,16 +173,14 @@ Step prepare_integer(PrepareContext& c, const Products& p) {
     for_each_element<T>(s, 1, p.right, p.columns, [&](int64_t k, int64_t column, T value) {
       s.scratch<T>()[k * p.columns + column] = value;
     });
-    s.parallel_for(p.batch.size() * p.rows, row_cost, [&, columns = p.columns](int64_t begin, int64_t end) {
+    s.parallel_for(p.batch.size() * p.rows, row_cost, [&](int64_t begin, int64_t end) {
       for (int64_t row = begin; row < end; ++row) {
         const T* left = s.input<T>(0) + p.left.matrix_for(row / p.rows, p.batch) * p.left.matrix_size;
         const T* right = s.scratch<T>() + p.right.matrix_for(row / p.rows, p.batch) * p.right.matrix_size;
-        T* out = s.output<T>(0) + row * columns;
-        std::fill_n(out, columns, 0);
-        for (int64_t k = 0, i = row % p.rows; k < p.depth; ++k, right += columns) {
-          const T x = left[p.left.transposed ? k * p.rows + i : i * p.depth + k];
-          std::transform(out, out + columns, right, out, [x](T sum, T y) { return sum + x * y; });
-        }
+        const int64_t i = row % p.rows;
+        simd::integer_routines<T>().row_product(left + (p.left.transposed ? i : i * p.depth),
+                                                p.left.transposed ? p.rows : 1, right, p.depth, p.columns,
+                                                s.output<T>(0) + row * p.columns);
       }
     });
   };

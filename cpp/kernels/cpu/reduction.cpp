@@ -7,7 +7,7 @@
 #include "device/kernel.h"
 #include "kernels/functors.h"
 #include "kernels/geometry.h"
-#include "simd/vector_routines.h"
+#include "simd/row_routines.h"
 
 namespace tensorrill::core {
 namespace {
@@ -153,6 +153,8 @@ template <class T>
 T mean_of(T sum, int64_t count) {
   if constexpr (functors::Complex<T>) {
     return sum / static_cast<typename T::value_type>(count);
+  } else if constexpr (std::is_same_v<T, int32_t>) {
+    return static_cast<T>(sum / static_cast<double>(count));  // Exact, and quicker than dividing integers.
   } else if constexpr (std::is_signed_v<T> && std::is_integral_v<T>) {
     return static_cast<T>(sum / count);
   } else {
@@ -184,10 +186,10 @@ Step prepare_passes(PrepareContext& c, ReduceRoutines<T> routines, T if_empty, b
 
 template <class Functor, class T>
 ReduceRoutines<T> routines_for(Functor) {
-  if constexpr (std::is_same_v<T, float>) {
-    if (std::is_same_v<const Functor, decltype(functors::kAdd)>) return simd::vector_routines().sum;
-    if (std::is_same_v<const Functor, decltype(functors::kMaximum)>) return simd::vector_routines().max;
-    if (std::is_same_v<const Functor, decltype(functors::kMinimum)>) return simd::vector_routines().min;
+  if constexpr (std::is_floating_point_v<T>) {
+    if (std::is_same_v<const Functor, decltype(functors::kAdd)>) return simd::row_routines<T>().sum;
+    if (std::is_same_v<const Functor, decltype(functors::kMaximum)>) return simd::row_routines<T>().max;
+    if (std::is_same_v<const Functor, decltype(functors::kMinimum)>) return simd::row_routines<T>().min;
   }
   return {reduce_rows<Functor, T>, reduce_columns<Functor, T>};
 }

@@ -1,7 +1,7 @@
 // Sums, maxima and minima of the lanes of a vector, of several vectors and of a row.
 #pragma once
 
-#include "simd/isa/vector_math.h"
+#include "simd/isa/double_math.h"
 
 namespace tensorrill::core::simd::TENSORRILL_ISA {
 namespace {
@@ -31,30 +31,33 @@ struct Min {
   }
 };
 
-template <class How, int Lanes = kWidth>
-TENSORRILL_INLINE float combine_lanes(Vec<float, Lanes> value) {
-  if constexpr (Lanes == 2) {
-    return How::of(value[0], value[1]);
+template <class How, class V>
+TENSORRILL_INLINE auto combine_lanes(V value) {
+  using T = decltype(+value[0]);
+  constexpr int kCount = sizeof(V) / sizeof(T);
+  if constexpr (kCount == 2) {
+    return +How::of(value, V{value[1], value[0]})[0];  // On scalars, a maximum would be a branch.
   } else {
     struct Halves {
-      Vec<float, Lanes / 2> low, high;
+      Vec<T, kCount / 2> low, high;
     };
     const auto halves = bit_cast<Halves>(value);
-    return combine_lanes<How, Lanes / 2>(How::of(halves.low, halves.high));
+    return combine_lanes<How>(How::of(halves.low, halves.high));
   }
 }
 
-TENSORRILL_INLINE Floats load_padded(const float* from, int64_t count, float padding) {
-  static constexpr int32_t kLaneNumbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
-  return load(kLaneNumbers) < static_cast<int32_t>(count) ? load_partial(from, count) : broadcast(padding);
+template <class T>
+TENSORRILL_INLINE Vec<T> load_padded(const T* from, int64_t count, T padding) {
+  static constexpr T kLaneNumbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+  return load(kLaneNumbers) < static_cast<T>(count) ? load_partial(from, count) : broadcast(padding);
 }
 
 // Combines read(0) to read(count - 1) and `start`, in four interleaved chains.
-template <class How, class Read>
-TENSORRILL_INLINE Floats combine_vectors(Floats start, int64_t count, Read read) {
+template <class How, class V, class Read>
+TENSORRILL_INLINE V combine_vectors(V start, int64_t count, Read read) {
   int64_t i = 0;
   if (count >= 4) {
-    Floats chains[] = {read(0), read(1), read(2), read(3)};
+    V chains[] = {read(0), read(1), read(2), read(3)};
     for (i = 4; i + 4 <= count; i += 4) {
       for (int k = 0; k < 4; ++k) chains[k] = How::of(chains[k], read(i + k));
     }
@@ -64,12 +67,12 @@ TENSORRILL_INLINE Floats combine_vectors(Floats start, int64_t count, Read read)
   return start;
 }
 
-template <class How>
-TENSORRILL_INLINE float reduce_row(const float* in, int64_t length) {
-  const int64_t vectors = length / kWidth;
-  const Floats tail = load_padded(in + vectors * kWidth, length % kWidth, How::kIdentity);
+template <class How, class T>
+TENSORRILL_INLINE T reduce_row(const T* in, int64_t length) {
+  const int64_t vectors = length / kLanes<T>;
+  const Vec<T> tail = load_padded(in + vectors * kLanes<T>, length % kLanes<T>, T{How::kIdentity});
   return combine_lanes<How>(
-      combine_vectors<How>(tail, vectors, [=](int64_t i) { return load(in + i * kWidth); }));
+      combine_vectors<How>(tail, vectors, [=](int64_t i) { return load(in + i * kLanes<T>); }));
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-#include "simd/isa/combine.h"
+#include "simd/isa/vector_math.h"
 #include "simd/vector_routines.h"
 
 // The accumulator stays in registers only if every lambda that touches it is inlined.
@@ -173,99 +173,8 @@ void interpret(const VectorProgram& program, float* out, int64_t count) {
   }
 }
 
-template <class How>
-void reduce_rows(const float* in, int64_t rows, int64_t length, float* out) {
-  if (length > 4) {
-    for (int64_t r = 0; r < rows; ++r) out[r] = reduce_row<How>(in + r * length, length);
-    return;
-  }
-  for (int64_t r = 0; r < rows; ++r, in += length) {
-    float result = in[0];
-    for (int64_t i = 1; i < 4; ++i) result = i < length ? How::of(result, in[i]) : result;
-    out[r] = result;
-  }
-}
-
-template <class How>
-void reduce_columns(const float* in, int64_t rows, int64_t width, int64_t stride, float* out) {
-  // Taking only a few rows across at a time reads each of them in order, which prefetchers follow.
-  const int64_t band = width > int64_t{4} * kWidth ? 8 : rows;
-  for (int64_t top = 0; top < rows; top += band) {
-    const int64_t height = min(band, rows - top);
-    const auto reduce_band = [&](int64_t column, auto read) TENSORRILL_LAMBDA {
-      const float* first = in + top * stride + column;
-      const Floats start = top == 0 ? broadcast(How::kIdentity) : read(out + column);
-      return combine_vectors<How>(start, height, [=](int64_t r) { return read(first + r * stride); });
-    };
-    int64_t column = 0;
-    for (; column + kWidth <= width; column += kWidth) {
-      store(out + column, reduce_band(column, [](const float* from) { return load(from); }));
-    }
-    if (const int64_t rest = width - column; rest > 0) {
-      const auto read_rest = [=](const float* from) { return load_partial(from, rest); };
-      store_partial(out + column, reduce_band(column, read_rest), rest);
-    }
-  }
-}
-
-// These are no opcodes because their fallback calls the C library, which would evict the accumulator.
-template <bool kIsCosine>
-void sinusoid(const void* const* arguments, void* results, int64_t count, float /*parameter*/) {
-  const auto* in = static_cast<const float*>(arguments[0]);
-  auto* out = static_cast<float*>(results);
-  const auto function = [](Floats x) TENSORRILL_LAMBDA {
-    Floats y = shifted_sine(x, kIsCosine ? 1 : 0);
-    if (combine_lanes<Max>(abs(x)) < kLargestAngle) return y;
-    for (int i = 0; i < kWidth; ++i) {
-      if (__builtin_fabsf(x[i]) >= kLargestAngle)
-        y[i] = kIsCosine ? __builtin_cosf(x[i]) : __builtin_sinf(x[i]);
-    }
-    return y;
-  };
-  int64_t i = 0;
-  for (; i + kWidth <= count; i += kWidth) store(out + i, function(load(in + i)));
-  if (i < count) store_partial(out + i, function(load_partial(in + i, count - i)), count - i);
-}
-
-template <bool kLogarithm>
-void softmax_rows(const float* in, float* out, int64_t rows, int64_t length) {
-  constexpr int64_t kSummedAtOnce = int64_t{64} * kWidth;  // Bounds the rounding error of long rows.
-  const int64_t rest = length % kWidth;
-  const int64_t whole = length - rest;
-  for (int64_t r = 0; r < rows; ++r, in += length, out += length) {
-    const float largest = reduce_row<Max>(in, length);
-    const Floats shifted_tail = load_padded(in + whole, rest, -kInfinity) - largest;
-    const Floats tail = rest > 0 ? exp(shifted_tail) : Floats{};
-    Floats sums = tail;
-    for (int64_t begin = 0; begin < whole; begin += kSummedAtOnce) {
-      Floats part{};
-      for (int64_t i = begin; i < min(whole, begin + kSummedAtOnce); i += kWidth) {
-        const Floats shifted = load(in + i) - largest;
-        const Floats power = exp(shifted);
-        store(out + i, kLogarithm ? shifted : power);
-        part += power;
-      }
-      sums += part;
-    }
-    const Floats total = broadcast(combine_lanes<Sum>(sums));
-    const Floats norm = kLogarithm ? log(total) : 1.0F / total;
-    const auto normalize = [=](Floats x) { return kLogarithm ? x - norm : x * norm; };
-    for (int64_t i = 0; i < whole; i += kWidth) store(out + i, normalize(load(out + i)));
-    if (rest > 0) store_partial(out + whole, normalize(kLogarithm ? shifted_tail : tail), rest);
-  }
-}
-
 }  // namespace
 
-const VectorRoutines kVectorRoutines = {
-    .interpret = interpret,
-    .sin = sinusoid<false>,
-    .cos = sinusoid<true>,
-    .sum = {reduce_rows<Sum>, reduce_columns<Sum>},
-    .max = {reduce_rows<Max>, reduce_columns<Max>},
-    .min = {reduce_rows<Min>, reduce_columns<Min>},
-    .softmax = softmax_rows<false>,
-    .log_softmax = softmax_rows<true>,
-};
+const VectorRoutines kVectorRoutines = {.interpret = interpret};
 
 }  // namespace tensorrill::core::simd::TENSORRILL_ISA

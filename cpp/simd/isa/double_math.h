@@ -1,0 +1,209 @@
+// float64 functions of whole vectors. Each is within 4 ulp, and right at NaN, infinities and denormals.
+// The polynomials are Taylor series.
+#pragma once
+
+#include "simd/isa/vector_math.h"
+
+namespace tensorrill::core::simd::TENSORRILL_ISA {
+namespace {
+
+using Doubles = Vec<double>;
+using Longs = Vec<int64_t>;
+
+constexpr double kHalfPi = 1.5707963267948966;
+constexpr double kDoubleRounder = 0x1.8p52;  // Adding it leaves the nearest integer in the low bits.
+// The first has few enough bits that its product with an exponent is exact.
+constexpr double kLn2Head = 0x1.62e42feep-1;
+constexpr double kLn2Tail = 1.9082149292705877e-10;
+
+constexpr double factorial(int n) { return n < 2 ? 1 : n * factorial(n - 1); }
+
+// The sum of coefficient(k) * x^k for k below `Terms`, in two interleaved chains.
+template <int Terms, class Coefficient>
+TENSORRILL_INLINE Doubles series(Doubles x, Coefficient) {
+  struct Table {
+    double of[Terms];
+  };
+  static_assert(Terms % 2 == 0);
+  static constexpr Table kTable = [] {
+    Table table{};
+    for (int k = 0; k < Terms; ++k) table.of[k] = Coefficient()(k);
+    return table;
+  }();
+  Doubles even = broadcast(kTable.of[Terms - 2]);
+  Doubles odd = broadcast(kTable.of[Terms - 1]);
+#pragma GCC unroll 16
+  for (int k = Terms - 4; k >= 0; k -= 2) {
+    even = even * (x * x) + kTable.of[k];
+    odd = odd * (x * x) + kTable.of[k + 1];
+  }
+  return odd * x + even;
+}
+
+TENSORRILL_INLINE Doubles abs(Doubles x) { return bit_cast<Doubles>(bit_cast<Longs>(x) & INT64_MAX); }
+
+// `magnitude` must not be negative.
+TENSORRILL_INLINE Doubles with_sign_of(Doubles x, Doubles magnitude) {
+  return bit_cast<Doubles>(bit_cast<Longs>(magnitude) | (bit_cast<Longs>(x) & INT64_MIN));
+}
+
+TENSORRILL_INLINE Doubles sqrt(Doubles x) {
+#if defined(__AVX512F__)
+  return _mm512_maskz_sqrt_pd(0xff, x);
+#elif defined(__AVX2__)
+  return _mm256_sqrt_pd(x);
+#else
+  return Doubles{__builtin_sqrt(x[0]), __builtin_sqrt(x[1])};
+#endif
+}
+
+// Halves go to the even neighbour.
+TENSORRILL_INLINE Doubles round(Doubles x) {
+  return abs(x) < 0x1p52 ? with_sign_of(x, abs(x) + 0x1p52 - 0x1p52) : x;
+}
+
+TENSORRILL_INLINE Doubles floor(Doubles x) { return round(x) > x ? round(x) - 1.0 : round(x); }
+TENSORRILL_INLINE Doubles ceil(Doubles x) { return -floor(-x); }
+
+// `n` is a whole number in the range of normal exponents.
+TENSORRILL_INLINE Doubles power_of_two(Doubles n) {
+  return bit_cast<Doubles>(bit_cast<Vec<uint64_t>>(n + (kDoubleRounder + 1023)) << 52);
+}
+
+// exp(x) = 2^exponent * (1 + fraction), for |x| up to about 1,000.
+struct SplitDoubleExp {
+  Doubles exponent;
+  Doubles fraction;
+};
+
+TENSORRILL_INLINE SplitDoubleExp split_exp(Doubles x) {
+  const Doubles n = x * 1.4426950408889634 + kDoubleRounder - kDoubleRounder;
+  const Doubles r = x - n * kLn2Head - n * kLn2Tail;
+  return {n, series<12>(r, [](int k) { return 1 / factorial(k + 2); }) * (r * r) + r};
+}
+
+TENSORRILL_INLINE Doubles exp(Doubles x) {
+  // Lanes that vanish skip the arithmetic, since underflow is very slow on some processors.
+  const auto vanishes = x < -746.0;
+  const auto [exponent, fraction] = split_exp(vanishes ? Doubles{} : min(broadcast(710.0), x));
+  // One factor could reach neither denormals nor 2^1024.
+  const Doubles half = exponent * 0.5 + kDoubleRounder - kDoubleRounder;
+  return vanishes ? Doubles{} : (fraction + 1.0) * power_of_two(half) * power_of_two(exponent - half);
+}
+
+// Beyond this size, exp(x) - 1 and the like lose their smaller term in rounding.
+constexpr double kOneTermBound = 40;
+
+// Treats a larger x as that bound.
+TENSORRILL_INLINE Doubles bounded_expm1(Doubles x) {
+  const auto [exponent, fraction] =
+      split_exp(max(broadcast(-kOneTermBound), min(broadcast(kOneTermBound), x)));
+  const Doubles scale = power_of_two(exponent);
+  return x == 0.0 ? x : scale * fraction + (scale - 1.0);
+}
+
+TENSORRILL_INLINE Doubles expm1(Doubles x) { return x > kOneTermBound ? exp(x) : bounded_expm1(x); }
+
+TENSORRILL_INLINE Doubles log(Doubles x) {
+  constexpr int64_t kSqrtHalf = __builtin_bit_cast(int64_t, 0.7071067811865476);
+  const auto is_denormal = x < 0x1p-1022;
+  const Longs bits = bit_cast<Longs>(is_denormal ? x * 0x1p52 : x);
+  const Longs exponent = (bits - kSqrtHalf) >> 52;
+  const Doubles scaled_n = bit_cast<Doubles>(exponent + bit_cast<int64_t>(kDoubleRounder)) - kDoubleRounder;
+  const Doubles n = is_denormal ? scaled_n - 52.0 : scaled_n;
+  // x = 2^n * (1 + f), and log(1 + f) = 2 * atanh(s).
+  const Doubles f = bit_cast<Doubles>(bits - (exponent << 52)) - 1.0;
+  const Doubles s = f / (f + 2.0);
+  const Doubles shortfall = f - s * s * series<10>(s * s, [](int k) { return 2.0 / (2 * k + 3); });
+  const Doubles result = f - s * shortfall + n * kLn2Tail + n * kLn2Head;
+  const Doubles not_positive = x == 0.0 ? broadcast(-__builtin_inf()) : broadcast(__builtin_nan(""));
+  return x > 0.0 ? (x < __builtin_inf() ? result : x) : not_positive;
+}
+
+TENSORRILL_INLINE Doubles log1p(Doubles x) {
+  const Doubles sum = x + 1.0;
+  const Doubles lost = x - (sum - 1.0);
+  return sum == 1.0 ? x : log(sum) + (abs(lost) > 0.0 ? lost / sum : Doubles{});
+}
+
+TENSORRILL_INLINE Doubles tanh(Doubles x) {
+  const Doubles grown = bounded_expm1(2.0 * abs(x));
+  return with_sign_of(x, grown / (grown + 2.0));
+}
+
+TENSORRILL_INLINE Doubles sigmoid(Doubles x) {
+  const Doubles decayed = exp(-abs(x));
+  return (x < 0.0 ? decayed : broadcast(1.0)) / (decayed + 1.0);
+}
+
+TENSORRILL_INLINE Doubles softplus(Doubles x) { return max(Doubles{}, x) + log1p(exp(-abs(x))); }
+TENSORRILL_INLINE Doubles elu(Doubles x) { return x < 0.0 ? bounded_expm1(x) : x; }
+
+// exp(|x|) / 2, which is finite for a little longer than exp(|x|).
+TENSORRILL_INLINE Doubles half_exp(Doubles x) {
+  const auto is_large = abs(x) > 700.0;
+  const Doubles power = exp(is_large ? 0.5 * abs(x) : abs(x));
+  return is_large ? 0.5 * power * power : 0.5 * power;
+}
+
+TENSORRILL_INLINE Doubles sinh(Doubles x) {
+  const Doubles grown = bounded_expm1(abs(x));
+  return with_sign_of(x, abs(x) > kOneTermBound ? half_exp(x) : 0.5 * (grown + grown / (grown + 1.0)));
+}
+
+TENSORRILL_INLINE Doubles cosh(Doubles x) { return half_exp(x) + 0.25 / half_exp(x); }
+
+TENSORRILL_INLINE Doubles atanh(Doubles x) {
+  return with_sign_of(x, 0.5 * log1p(2.0 * abs(x) / (1.0 - abs(x))));
+}
+
+// Above this, asinh(x) and acosh(x) are log(2x), and x^2 might overflow.
+constexpr double kLogarithmicBound = 0x1p28;
+
+TENSORRILL_INLINE Doubles asinh(Doubles x) {
+  const auto is_large = abs(x) > kLogarithmicBound;
+  const Doubles result = log1p(is_large ? abs(x) - 1.0 : abs(x) + x * x / (1.0 + sqrt(1.0 + x * x)));
+  return with_sign_of(x, is_large ? result + (kLn2Head + kLn2Tail) : result);
+}
+
+TENSORRILL_INLINE Doubles acosh(Doubles x) {
+  const auto is_large = x > kLogarithmicBound;
+  const Doubles result = log1p(is_large ? x - 1.0 : x - 1.0 + sqrt(x - 1.0) * sqrt(x + 1.0));
+  return is_large ? result + (kLn2Head + kLn2Tail) : result;
+}
+
+// atan(y / x), where neither is negative.
+TENSORRILL_INLINE Doubles angle(Doubles y, Doubles x) {
+  // Turning back by an eighth or a quarter leaves a tangent below this one, of a sixteenth.
+  constexpr double kTangent = 0.41421356237309503;
+  const auto is_steep = y * kTangent > x;
+  const auto is_flat = y <= x * kTangent;
+  const Doubles t = (is_steep ? -x : is_flat ? y : y - x) / (is_steep ? y : is_flat ? x : y + x);
+  const Doubles turned = is_steep ? broadcast(1.0) : is_flat ? Doubles{} : broadcast(0.5);
+  const Doubles excess = t * t * series<20>(-t * t, [](int k) { return 1.0 / (2 * k + 3); });
+  constexpr double kHalfPiTail = 6.123233995736766e-17;
+  return turned * kHalfPi + (t + (turned * kHalfPiTail - t * excess));
+}
+
+TENSORRILL_INLINE Doubles atan(Doubles x) { return with_sign_of(x, angle(abs(x), broadcast(1.0))); }
+TENSORRILL_INLINE Doubles asin(Doubles x) {
+  return with_sign_of(x, angle(abs(x), sqrt((1.0 - x) * (1.0 + x))));
+}
+TENSORRILL_INLINE Doubles acos(Doubles x) { return 2.0 * angle(sqrt(1.0 - x), sqrt(1.0 + x)); }
+
+// sin(x + quarter_turns * pi / 2), for |x| below kLargestAngle.
+TENSORRILL_INLINE Doubles shifted_sine(Doubles x, int64_t quarter_turns) {
+  const Doubles shifted = x * 0.6366197723675814 + kDoubleRounder;
+  const Doubles n = shifted - kDoubleRounder;
+  // The first parts of pi / 2 have 33 bits, so that their products with n are exact.
+  const Doubles r = x - n * 0x1.921fb544p0 - n * 0x1.0b4611a6p-34 - n * 0x1.3198a2e037073p-69;
+  const Doubles z = r * r;
+  const Doubles sine = r - r * z * series<8>(-z, [](int k) { return 1 / factorial(2 * k + 3); });
+  const Doubles cosine = 1.0 - z * series<8>(-z, [](int k) { return 1 / factorial(2 * k + 2); });
+  const Longs quadrant = bit_cast<Longs>(shifted) + quarter_turns;
+  const Doubles result = (quadrant & 1) == 0 ? (x == 0.0 ? x : sine) : cosine;
+  return (quadrant & 2) == 0 ? result : -result;
+}
+
+}  // namespace
+}  // namespace tensorrill::core::simd::TENSORRILL_ISA
