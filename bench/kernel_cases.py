@@ -135,10 +135,13 @@ def element_wise() -> None:
         case("add", tf.add, (shape[0], 1, shape[2]), (shape[1], 1), dtype=dtype)
     flat = (1000003,)
     unary = named("exp log log1p expm1 tanh sigmoid sqrt rsqrt sin cos tan atan sinh erf lgamma")
-    unary += named("asin acos cosh asinh acosh atanh erfc")
+    unary += named("cosh asinh erfc")
     unary += named("round floor sign is_nan nn.relu nn.elu nn.softplus")
     for (name, op), dtype in itertools.product(unary, FLOATS):
         case(name, op, flat, dtype=dtype)
+    for (name, op), dtype in itertools.product(named("asin acos atanh acosh"), FLOATS):
+        into_domain = 1 if name == "acosh" else -1
+        case(name, lambda x, op=op, shift=into_domain: op(x + shift), flat, dtype=dtype)
     for (name, op), dtype in itertools.product(named("floordiv floormod maximum less pow"), NUMBERS):
         case(name, op, flat, flat, dtype=dtype)
     for dtype in (*NUMBERS, "float16", "uint8", "complex64"):

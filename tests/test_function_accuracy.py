@@ -32,6 +32,7 @@ REFERENCES = {
     "Tanh": np.tanh,
     "Sigmoid": lambda x: 1 / (1 + np.exp(-x)),
     "Erf": np.vectorize(math.erf),
+    "Erfc": np.vectorize(math.erfc),
     "Sin": np.sin,
     "Cos": np.cos,
     "Tan": np.tan,
@@ -76,17 +77,17 @@ EDGES = [0, -0.0, 1, -1, np.inf, -np.inf]
 
 
 @pytest.mark.parametrize("op", REFERENCES)
-def test_float32_is_within_three_ulp(op):
+def test_float32_is_within_a_few_ulp(op):
     every_magnitude = np.arange(0, 2**32, 100003).astype(np.uint32).view("f4")
     special = np.array([*EDGES, 88.72, 88.73], "f4")
     x = np.concatenate(
         [every_magnitude, np.linspace(-110, 110, 20001, dtype="f4"), normals(0, 20000), special]
     )
-    assert_within(3, op, x, "f8")
+    assert_within(7 if op == "Erfc" else 3, op, x, "f8")
 
 
 @pytest.mark.parametrize("op", REFERENCES)
-def test_float64_is_within_four_ulp(op):
+def test_float64_is_within_a_few_ulp(op):
     every_magnitude = np.random.default_rng(0).integers(2**64, size=20000, dtype="u8").view("f8")
     small = 0.5 ** np.linspace(0, 60, 1000)
     near_zeros_and_poles = [small, -small, 1 + small, 1 - small, small - 1, np.arange(9000) * np.pi / 2]
@@ -98,7 +99,7 @@ def test_float64_is_within_four_ulp(op):
         *near_zeros_and_poles,
         special,
     ]
-    assert_within(4, op, np.concatenate(x), np.longdouble)
+    assert_within(7 if op == "Erfc" else 4, op, np.concatenate(x), np.longdouble)
 
 
 @pytest.mark.parametrize("dtype", ["f4", "f8"])

@@ -170,6 +170,14 @@ def test_extremes_propagate_nan(dtype):
         np.testing.assert_array_equal(got, x)
 
 
+@pytest.mark.parametrize("shape", [(3, 1), (300, 2), (300, 9)])
+def test_the_first_of_equal_extremes_wins_and_nan_never(shape):
+    x = np.random.default_rng(0).choice([np.nan, -1, 0, 0, 1], shape)
+    x[-1] = 1
+    np.testing.assert_array_equal(run(tf.argmax, x), np.nanargmax(x, 0))
+    np.testing.assert_array_equal(run(tf.argmin, x), np.nanargmin(x, 0))
+
+
 def test_saturate_cast_does_not_round_past_the_limit(session):
     assert session.run(tf.saturate_cast([1e20, -1e20], tf.int32)).tolist() == [2**31 - 128, -(2**31)]
 

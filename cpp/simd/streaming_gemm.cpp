@@ -58,12 +58,14 @@ StreamingGemm<T>::Division StreamingGemm<T>::divide(int64_t wanted_tasks) const 
   return {band_rows, band_columns, column_bands, ceil_div(rows, band_rows) * column_bands};
 }
 
+// The others are read in place, which takes whole vectors.
 template <class T>
-bool StreamingGemm<T>::reads_in_place(const T* right, Range rows, Range columns) const {
-  if (layout_.right_transposed || columns.size() % routines_->lanes != 0) return false;
+Range StreamingGemm<T>::packed_columns(const T* right, Range rows, Range columns) const {
   const bool is_aligned = reinterpret_cast<uintptr_t>(right) % (routines_->lanes * sizeof(T)) == 0;
   const bool is_a_panel = layout_.right_stride == columns.size() && columns.size() <= routines_->panel_width;
-  return rows.size() <= kFewRows || (is_aligned && is_a_panel);
+  if (layout_.right_transposed || (rows.size() > kFewRows && !(is_aligned && is_a_panel))) return columns;
+  const int64_t ragged = columns.size() % routines_->lanes == 0 ? 0 : columns.size() % routines_->panel_width;
+  return {columns.end - ragged, columns.end};
 }
 
 template <class T>
@@ -117,8 +119,8 @@ void StreamingGemm<T>::run_block(const Operands& operands, Range rows, Range col
   const int64_t right_size = depth.size() * round_up(columns.size(), routines_->lanes);
   T* scratch =
       reinterpret_cast<T*>(thread_scratch((right_size + depth.size() * kGatheredStride) * sizeof(T)));
-  T* packed = reads_in_place(operands.right, rows, columns) ? nullptr : scratch;
-  if (packed) pack(operands.right, depth, columns, packed);
+  const Range to_pack = packed_columns(operands.right, rows, columns);
+  if (to_pack.size() > 0) pack(operands.right, depth, to_pack, scratch);
   const bool gathers = gathers_left();
   const Run gathered_run = {0, depth.size()};
   // A short sum spends its time on writing the results, which is fastest along a few rows.
@@ -137,7 +139,8 @@ void StreamingGemm<T>::run_block(const Operands& operands, Range rows, Range col
     for (int64_t column = columns.begin; column < columns.end; column += routines_->panel_width) {
       const int64_t width = std::min<int64_t>(routines_->panel_width, columns.end - column);
       const int64_t position = row * layout_.out_stride + column;
-      const T* panel = packed ? packed + (column - columns.begin) * depth.size()
+      const bool packed = column >= to_pack.begin;
+      const T* panel = packed ? scratch + (column - to_pack.begin) * depth.size()
                               : operands.right + depth.begin * layout_.right_stride + column;
       routines_->multiply({
           .rows = located.data(),

@@ -54,7 +54,7 @@ class StreamingGemm {
 
  private:
   int64_t block_depth() const;
-  bool reads_in_place(const T* right, Range rows, Range columns) const;
+  Range packed_columns(const T* right, Range rows, Range columns) const;
   void pack(const T* right, Range depth, Range columns, T* packed) const;
   bool gathers_left() const;
   void gather(const T* left, Range rows, std::span<const Run> runs, T* gathered) const;

@@ -201,11 +201,12 @@ void select(const void* const* arguments, void* out, int64_t count, float /*para
 #pragma GCC ivdep
 #endif
   for (int64_t i = 0; i < count; ++i) {
-    const T yes = chosen[i];  // Reading both lets the loop be vectorized.
-    const T no = other[i];
-    if constexpr (std::is_same_v<T, uint64_t>) {
-      static_cast<T*>(out)[i] = no ^ ((yes ^ no) & -T{condition[i] != 0});  // Else it would be a branch.
+    if constexpr (sizeof(T) >= sizeof(uint64_t)) {
+      const T* const sides[] = {other, chosen};  // Else it would be a branch.
+      static_cast<T*>(out)[i] = sides[condition[i] != 0 ? 1 : 0][i];
     } else {
+      const T yes = chosen[i];  // Reading both lets the loop be vectorized.
+      const T no = other[i];
       static_cast<T*>(out)[i] = condition[i] != 0 ? yes : no;
     }
   }

@@ -180,7 +180,11 @@ Step prepare_passes(PrepareContext& c, ReduceRoutines<T> routines, T if_empty, b
       run_pass(s, pass, routines, in, out);
       in = out;
     }
-    if (is_mean) std::transform(results, results + size, results, [=](T sum) { return mean_of(sum, count); });
+    if (!is_mean) return;
+    s.parallel_for(size, Cost::per_item(2), [&](int64_t begin, int64_t end) {
+      std::transform(results + begin, results + end, results + begin,
+                     [=](T sum) { return mean_of(sum, count); });
+    });
   };
 }
 
@@ -251,16 +255,23 @@ AroundAxis around_given_axis(const PrepareContext& c) {
 template <class T, bool kIsMin>
 void find_extremes(const T* in, int64_t rows, int64_t width, int64_t stride, int64_t* indices) {
   constexpr T kWorst = kIsMin ? std::numeric_limits<T>::max() : std::numeric_limits<T>::lowest();
-  const auto improve = [](T value, int64_t row, T& best, int64_t& index) {
-    const bool is_better = kIsMin ? value < best : value > best;
-    best = is_better ? value : best;
-    index = is_better ? row : index;
+  const auto is_better = [](T value, T best) { return kIsMin ? value < best : value > best; };
+  // Branches would be mispredicted, except far down a long column.
+  const auto improve = [&](T value, int64_t row, T& best, int64_t& index) {
+    index = std::max(index, row * is_better(value, best));
+    best = kIsMin ? std::min(best, value) : std::max(best, value);
   };
-  if (width == 1) {
-    T best = kWorst;
-    int64_t index = 0;
-    for (int64_t r = 0; r < rows; ++r) improve(in[r * stride], r, best, index);
-    *indices = index;
+  if (constexpr int64_t kFewColumns = 4; width <= kFewColumns) {
+    constexpr int64_t kEarlyRows = 128;
+    for (int64_t c = 0; c < width; ++c) {
+      T best = kWorst;
+      int64_t index = 0;
+      for (int64_t r = 0; r < rows; ++r) {
+        if (r < kEarlyRows || is_better(in[r * stride + c], best))
+          improve(in[r * stride + c], r, best, index);
+      }
+      indices[c] = index;
+    }
     return;
   }
   T best[kStripWidth];

@@ -1,5 +1,5 @@
 // float64 functions of whole vectors. Each is within 4 ulp, and right at NaN, infinities and denormals.
-// The polynomials are Taylor series.
+// Unless noted, the polynomials are Taylor series. The templates serve float32 too.
 #pragma once
 
 #include "simd/isa/vector_math.h"
@@ -10,6 +10,9 @@ namespace {
 using Doubles = Vec<double>;
 using Longs = Vec<int64_t>;
 
+template <class V>
+using LaneOf = decltype(+V{}[0]);
+
 constexpr double kHalfPi = 1.5707963267948966;
 constexpr double kDoubleRounder = 0x1.8p52;  // Adding it leaves the nearest integer in the low bits.
 // The first has few enough bits that its product with an exponent is exact.
@@ -19,19 +22,19 @@ constexpr double kLn2Tail = 1.9082149292705877e-10;
 constexpr double factorial(int n) { return n < 2 ? 1 : n * factorial(n - 1); }
 
 // The sum of coefficient(k) * x^k for k below `Terms`, in two interleaved chains.
-template <int Terms, class Coefficient>
-TENSORRILL_INLINE Doubles series(Doubles x, Coefficient) {
+template <int Terms, class V, class Coefficient>
+TENSORRILL_INLINE V series(V x, Coefficient) {
   struct Table {
-    double of[Terms];
+    LaneOf<V> of[Terms];
   };
   static_assert(Terms % 2 == 0);
   static constexpr Table kTable = [] {
     Table table{};
-    for (int k = 0; k < Terms; ++k) table.of[k] = Coefficient()(k);
+    for (int k = 0; k < Terms; ++k) table.of[k] = static_cast<LaneOf<V>>(Coefficient()(k));
     return table;
   }();
-  Doubles even = broadcast(kTable.of[Terms - 2]);
-  Doubles odd = broadcast(kTable.of[Terms - 1]);
+  V even = broadcast(kTable.of[Terms - 2]);
+  V odd = broadcast(kTable.of[Terms - 1]);
 #pragma GCC unroll 16
   for (int k = Terms - 4; k >= 0; k -= 2) {
     even = even * (x * x) + kTable.of[k];
@@ -153,8 +156,38 @@ TENSORRILL_INLINE Doubles sinh(Doubles x) {
 
 TENSORRILL_INLINE Doubles cosh(Doubles x) { return half_exp(x) + 0.25 / half_exp(x); }
 
-TENSORRILL_INLINE Doubles atanh(Doubles x) {
-  return with_sign_of(x, 0.5 * log1p(2.0 * abs(x) / (1.0 - abs(x))));
+template <class V>
+TENSORRILL_INLINE V atanh(V x) {
+  return with_sign_of(x, log1p(2 * abs(x) / (1 - abs(x))) / 2);
+}
+
+// A Chebyshev fit of (1 + 2x) * exp(x^2) * erfc(x) - 1 on [0, 28], in powers of (x - 4) / (x + 4).
+constexpr double kScaledErfc[] = {
+    0.2329951186255525,     -0.13962111684056253,    0.015379652102619558,    0.06809705425469323,
+    -0.10103906603629459,   0.09373283499833023,     -0.0663303658124095,     0.03716751553777026,
+    -0.01619773405599449,   0.005031969975753176,    -0.0007577732973669146,  -0.00019925668432389153,
+    0.00015062169704678355, -2.439924428312988e-05,  -1.1222046316669005e-05, 5.709784760966506e-06,
+    2.9377854943443786e-07, -8.254699744871162e-07,  7.471952780500971e-08,   1.1005996198640057e-07,
+    -1.799947545903142e-08, -1.4091982822555755e-08, 1.868487385473519e-09,   1.263782858042137e-09};
+
+// Within 7 ulp.
+TENSORRILL_INLINE Doubles erfc(Doubles x) {
+  const Doubles size = min(broadcast(28.0), abs(x));
+  const Doubles fit = series<24>((size - 4.0) / (size + 4.0), [](int k) { return kScaledErfc[k]; });
+  // The square of the upper half of the bits is exact, and the rest of it is tiny.
+  const auto head = bit_cast<Doubles>(bit_cast<Longs>(size) & -(int64_t{1} << 27));
+  const Doubles rest = (head - size) * (head + size);
+  const Doubles scaled = (fit + 1.0) / (2.0 * size + 1.0);
+  const Doubles growth = rest * series<4>(rest, [](int k) { return 1 / factorial(k + 1); });
+  const Doubles tail = exp(-head * head) * (scaled + scaled * growth);
+  return x < 0.0 ? 2.0 - tail : tail;
+}
+
+TENSORRILL_INLINE Doubles erf(Doubles x) {
+  constexpr double kSlopeAtZero = 1.1283791670955126;
+  const Doubles excess =
+      series<18>(-x * x, [](int k) { return kSlopeAtZero / (factorial(k + 1) * (2 * k + 3)); });
+  return abs(x) < 1.0 ? x + x * (0.1283791670955126 - x * x * excess) : with_sign_of(x, 1.0 - erfc(abs(x)));
 }
 
 // Above this, asinh(x) and acosh(x) are log(2x), and x^2 might overflow.
@@ -173,23 +206,36 @@ TENSORRILL_INLINE Doubles acosh(Doubles x) {
 }
 
 // atan(y / x), where neither is negative.
-TENSORRILL_INLINE Doubles angle(Doubles y, Doubles x) {
+template <class V, class T = LaneOf<V>>
+TENSORRILL_INLINE V angle(V y, V x) {
   // Turning back by an eighth or a quarter leaves a tangent below this one, of a sixteenth.
-  constexpr double kTangent = 0.41421356237309503;
+  constexpr auto kTangent = static_cast<T>(0.41421356237309503);
   const auto is_steep = y * kTangent > x;
   const auto is_flat = y <= x * kTangent;
-  const Doubles t = (is_steep ? -x : is_flat ? y : y - x) / (is_steep ? y : is_flat ? x : y + x);
-  const Doubles turned = is_steep ? broadcast(1.0) : is_flat ? Doubles{} : broadcast(0.5);
-  const Doubles excess = t * t * series<20>(-t * t, [](int k) { return 1.0 / (2 * k + 3); });
-  constexpr double kHalfPiTail = 6.123233995736766e-17;
-  return turned * kHalfPi + (t + (turned * kHalfPiTail - t * excess));
+  const V t = (is_steep ? -x : is_flat ? y : y - x) / (is_steep ? y : is_flat ? x : y + x);
+  const V turned = is_steep ? broadcast(T{1}) : is_flat ? V{} : broadcast(T{0.5});
+  constexpr int kTerms = sizeof(T) == sizeof(double) ? 20 : 8;
+  const V excess = t * t * series<kTerms>(-t * t, [](int k) { return 1.0 / (2 * k + 3); });
+  constexpr auto kHead = static_cast<T>(kHalfPi);
+  constexpr auto kTail = static_cast<T>(kHalfPi - kHead + 6.123233995736766e-17);
+  return turned * kHead + (t + (turned * kTail - t * excess));
 }
 
-TENSORRILL_INLINE Doubles atan(Doubles x) { return with_sign_of(x, angle(abs(x), broadcast(1.0))); }
-TENSORRILL_INLINE Doubles asin(Doubles x) {
-  return with_sign_of(x, angle(abs(x), sqrt((1.0 - x) * (1.0 + x))));
+template <class V>
+TENSORRILL_INLINE V atan(V x) {
+  return with_sign_of(x, angle(abs(x), V{} + 1));
 }
-TENSORRILL_INLINE Doubles acos(Doubles x) { return 2.0 * angle(sqrt(1.0 - x), sqrt(1.0 + x)); }
+
+template <class V>
+TENSORRILL_INLINE V asin(V x) {
+  return with_sign_of(x, angle(abs(x), sqrt((1 - x) * (1 + x))));
+}
+
+template <class V>
+TENSORRILL_INLINE V acos(V x) {
+  const V acute = angle(sqrt((1 - x) * (1 + x)), abs(x));
+  return x < 0 ? static_cast<LaneOf<V>>(2 * kHalfPi) - acute : acute;
+}
 
 // sin(x + quarter_turns * pi / 2), for |x| below kLargestAngle.
 TENSORRILL_INLINE Doubles shifted_sine(Doubles x, int64_t quarter_turns) {

@@ -161,6 +161,22 @@ TENSORRILL_INLINE Floats erf(Floats x) {
   return with_sign_of(x, size >= 1.0F ? -bounded_expm1(log_rest) : size * excess + size);
 }
 
+// Within 7 ulp.
+TENSORRILL_INLINE Floats erfc(Floats x) {
+  const Floats size = min(broadcast(11.0F), abs(x));
+  // (1 + 2x) * exp(x^2) * erfc(x) - 1 on [0, 11].
+  const Floats fit = polynomial((size - 4.0F) / (size + 4.0F), 0.232995119F, -0.139621137F, 0.0153795938F,
+                                0.0680980649F, -0.101036701F, 0.0937201201F, -0.0663648469F, 0.0372134833F,
+                                -0.016002145F, 0.00509242643F, -0.00110064464F, -0.000632581451F);
+  // The square of the upper half of the bits is exact, and the rest of it is small.
+  const auto head = bit_cast<Floats>(bit_cast<Ints>(size) & -(1 << 12));
+  const Floats rest = (head - size) * (head + size);
+  const Floats scaled = (fit + 1.0F) / (2.0F * size + 1.0F);
+  const Floats growth = rest * polynomial(rest, 1.0F, 0.5F, 1.0F / 6, 1.0F / 24, 1.0F / 120);
+  const Floats tail = exp(-head * head) * (scaled + scaled * growth);
+  return x < 0.0F ? 2.0F - tail : tail;
+}
+
 TENSORRILL_INLINE Floats softplus(Floats x) { return max(Floats{}, x) + log1p(exp(-abs(x))); }
 
 TENSORRILL_INLINE Floats elu(Floats x) {
