@@ -60,6 +60,11 @@ def test_integer_powers_wrap(dtype):
     np.testing.assert_array_equal(run(tf.pow, x, y), x**y)
 
 
+def test_float64_floor_division():
+    x, y = normals(0, 1003, "f8"), normals(1, 1003, "f8")
+    np.testing.assert_array_equal(run(tf.floordiv, x, y), np.floor(x / y))
+
+
 def test_an_integer_mean_rounds_toward_zero():
     x = np.random.default_rng(0).integers(-(2**28), 2**28, (999, 7), "i4")
     np.testing.assert_array_equal(run(lambda x: tf.reduce_mean(x, 1), x), np.trunc(x.sum(1) / 7))

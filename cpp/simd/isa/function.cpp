@@ -15,6 +15,15 @@ void along(const void* const* arguments, void* results, int64_t count, float /*p
   }
 }
 
+void floor_quotients(const void* const* arguments, void* results, int64_t count, float /*parameter*/) {
+  const auto* x = static_cast<const double*>(arguments[0]);
+  const auto* y = static_cast<const double*>(arguments[1]);
+  auto* out = static_cast<double*>(results);
+  int64_t i = 0;
+  for (; i + kLanes<double> <= count; i += kLanes<double>) store(out + i, floor(load(x + i) / load(y + i)));
+  for (; i < count; ++i) out[i] = __builtin_floor(x[i] / y[i]);
+}
+
 // Rarer functions are written once, for float64.
 template <ElementLoop kLoop>
 void in_doubles(const void* const* arguments, void* results, int64_t count, float /*parameter*/) {
@@ -66,6 +75,7 @@ constexpr FunctionLoops kLoops[] = {
     {"Atanh", along<float, atanh>, along<double, atanh>},
     {"Erfc", along<float, erfc>, along<double, erfc>},
     for_float64<erf>("Erf"),
+    {"FloorDiv", nullptr, floor_quotients},
     for_float64<floor>("Floor"),
     for_float64<ceil>("Ceil"),
     for_float64<round>("Round"),
