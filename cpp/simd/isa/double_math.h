@@ -238,7 +238,7 @@ TENSORRILL_INLINE V acos(V x) {
 }
 
 // sin(x + quarter_turns * pi / 2), for |x| below kLargestAngle.
-TENSORRILL_INLINE Doubles shifted_sine(Doubles x, int64_t quarter_turns) {
+TENSORRILL_INLINE Doubles shifted_sine(Doubles x, int32_t quarter_turns) {
   const Doubles shifted = x * 0.6366197723675814 + kDoubleRounder;
   const Doubles n = shifted - kDoubleRounder;
   // The first parts of pi / 2 have 33 bits, so that their products with n are exact.
