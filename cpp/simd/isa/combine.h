@@ -33,7 +33,7 @@ struct Min {
 
 template <class How, class V>
 TENSORRILL_INLINE auto combine_lanes(V value) {
-  using T = decltype(+value[0]);
+  using T = LaneOf<V>;
   constexpr int kCount = sizeof(V) / sizeof(T);
   if constexpr (kCount == 2) {
     return +How::of(value, V{value[1], value[0]})[0];  // On scalars, a maximum would be a branch.

@@ -1,5 +1,5 @@
 // float64 functions of whole vectors. Each is within 4 ulp, and right at NaN, infinities and denormals.
-// Unless noted, the polynomials are Taylor series. The templates serve float32 too.
+// Unless noted, the polynomials are Taylor series.
 #pragma once
 
 #include "simd/isa/vector_math.h"
@@ -10,10 +10,6 @@ namespace {
 using Doubles = Vec<double>;
 using Longs = Vec<int64_t>;
 
-template <class V>
-using LaneOf = decltype(+V{}[0]);
-
-constexpr double kHalfPi = 1.5707963267948966;
 constexpr double kDoubleRounder = 0x1.8p52;  // Adding it leaves the nearest integer in the low bits.
 // The first has few enough bits that its product with an exponent is exact.
 constexpr double kLn2Head = 0x1.62e42feep-1;
@@ -59,14 +55,6 @@ TENSORRILL_INLINE Doubles sqrt(Doubles x) {
   return Doubles{__builtin_sqrt(x[0]), __builtin_sqrt(x[1])};
 #endif
 }
-
-// Halves go to the even neighbour.
-TENSORRILL_INLINE Doubles round(Doubles x) {
-  return abs(x) < 0x1p52 ? with_sign_of(x, abs(x) + 0x1p52 - 0x1p52) : x;
-}
-
-TENSORRILL_INLINE Doubles floor(Doubles x) { return round(x) > x ? round(x) - 1.0 : round(x); }
-TENSORRILL_INLINE Doubles ceil(Doubles x) { return -floor(-x); }
 
 // `n` is a whole number in the range of normal exponents.
 TENSORRILL_INLINE Doubles power_of_two(Doubles n) {
@@ -123,23 +111,11 @@ TENSORRILL_INLINE Doubles log(Doubles x) {
   return x > 0.0 ? (x < __builtin_inf() ? result : x) : not_positive;
 }
 
-TENSORRILL_INLINE Doubles log1p(Doubles x) {
-  const Doubles sum = x + 1.0;
-  const Doubles lost = x - (sum - 1.0);
-  return sum == 1.0 ? x : log(sum) + (abs(lost) > 0.0 ? lost / sum : Doubles{});
-}
-
 TENSORRILL_INLINE Doubles tanh(Doubles x) {
   const Doubles grown = bounded_expm1(2.0 * abs(x));
   return with_sign_of(x, grown / (grown + 2.0));
 }
 
-TENSORRILL_INLINE Doubles sigmoid(Doubles x) {
-  const Doubles decayed = exp(-abs(x));
-  return (x < 0.0 ? decayed : broadcast(1.0)) / (decayed + 1.0);
-}
-
-TENSORRILL_INLINE Doubles softplus(Doubles x) { return max(Doubles{}, x) + log1p(exp(-abs(x))); }
 TENSORRILL_INLINE Doubles elu(Doubles x) { return x < 0.0 ? bounded_expm1(x) : x; }
 
 // exp(|x|) / 2, which is finite for a little longer than exp(|x|).
@@ -155,11 +131,6 @@ TENSORRILL_INLINE Doubles sinh(Doubles x) {
 }
 
 TENSORRILL_INLINE Doubles cosh(Doubles x) { return half_exp(x) + 0.25 / half_exp(x); }
-
-template <class V>
-TENSORRILL_INLINE V atanh(V x) {
-  return with_sign_of(x, log1p(2 * abs(x) / (1 - abs(x))) / 2);
-}
 
 // A Chebyshev fit of (1 + 2x) * exp(x^2) * erfc(x) - 1 on [0, 28], in powers of (x - 4) / (x + 4).
 constexpr double kScaledErfc[] = {
@@ -188,53 +159,6 @@ TENSORRILL_INLINE Doubles erf(Doubles x) {
   const Doubles excess =
       series<18>(-x * x, [](int k) { return kSlopeAtZero / (factorial(k + 1) * (2 * k + 3)); });
   return abs(x) < 1.0 ? x + x * (0.1283791670955126 - x * x * excess) : with_sign_of(x, 1.0 - erfc(abs(x)));
-}
-
-// Above this, asinh(x) and acosh(x) are log(2x), and x^2 might overflow.
-constexpr double kLogarithmicBound = 0x1p28;
-
-TENSORRILL_INLINE Doubles asinh(Doubles x) {
-  const auto is_large = abs(x) > kLogarithmicBound;
-  const Doubles result = log1p(is_large ? abs(x) - 1.0 : abs(x) + x * x / (1.0 + sqrt(1.0 + x * x)));
-  return with_sign_of(x, is_large ? result + (kLn2Head + kLn2Tail) : result);
-}
-
-TENSORRILL_INLINE Doubles acosh(Doubles x) {
-  const auto is_large = x > kLogarithmicBound;
-  const Doubles result = log1p(is_large ? x - 1.0 : x - 1.0 + sqrt(x - 1.0) * sqrt(x + 1.0));
-  return is_large ? result + (kLn2Head + kLn2Tail) : result;
-}
-
-// atan(y / x), where neither is negative.
-template <class V, class T = LaneOf<V>>
-TENSORRILL_INLINE V angle(V y, V x) {
-  // Turning back by an eighth or a quarter leaves a tangent below this one, of a sixteenth.
-  constexpr auto kTangent = static_cast<T>(0.41421356237309503);
-  const auto is_steep = y * kTangent > x;
-  const auto is_flat = y <= x * kTangent;
-  const V t = (is_steep ? -x : is_flat ? y : y - x) / (is_steep ? y : is_flat ? x : y + x);
-  const V turned = is_steep ? broadcast(T{1}) : is_flat ? V{} : broadcast(T{0.5});
-  constexpr int kTerms = sizeof(T) == sizeof(double) ? 20 : 8;
-  const V excess = t * t * series<kTerms>(-t * t, [](int k) { return 1.0 / (2 * k + 3); });
-  constexpr auto kHead = static_cast<T>(kHalfPi);
-  constexpr auto kTail = static_cast<T>(kHalfPi - kHead + 6.123233995736766e-17);
-  return turned * kHead + (t + (turned * kTail - t * excess));
-}
-
-template <class V>
-TENSORRILL_INLINE V atan(V x) {
-  return with_sign_of(x, angle(abs(x), V{} + 1));
-}
-
-template <class V>
-TENSORRILL_INLINE V asin(V x) {
-  return with_sign_of(x, angle(abs(x), sqrt((1 - x) * (1 + x))));
-}
-
-template <class V>
-TENSORRILL_INLINE V acos(V x) {
-  const V acute = angle(sqrt((1 - x) * (1 + x)), abs(x));
-  return x < 0 ? static_cast<LaneOf<V>>(2 * kHalfPi) - acute : acute;
 }
 
 // sin(x + quarter_turns * pi / 2), for |x| below kLargestAngle.

@@ -1,5 +1,6 @@
 #include "simd/function_routines.h"
 #include "simd/isa/combine.h"
+#include "simd/isa/derived_math.h"
 
 namespace tensorrill::core::simd::TENSORRILL_ISA {
 namespace {

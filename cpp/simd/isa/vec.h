@@ -42,6 +42,9 @@ struct VectorOf {
 template <class T, int Lanes = kLanes<T>>
 using Vec = typename VectorOf<T, Lanes>::Type;
 
+template <class V>
+using LaneOf = decltype(+V{}[0]);
+
 template <class To, class From>
 TENSORRILL_INLINE To bit_cast(From value) {
   return __builtin_bit_cast(To, value);

@@ -1,4 +1,4 @@
-#include "simd/isa/vector_math.h"
+#include "simd/isa/derived_math.h"
 #include "simd/vector_routines.h"
 
 // The accumulator stays in registers only if every lambda that touches it is inlined.

@@ -65,16 +65,6 @@ TENSORRILL_INLINE Floats sqrt(Floats x) {
 #endif
 }
 
-// Halves go to the even neighbour.
-TENSORRILL_INLINE Floats round(Floats x) {
-  return abs(x) < 0x1p23F ? with_sign_of(x, abs(x) + 0x1p23F - 0x1p23F) : x;
-}
-
-TENSORRILL_INLINE Floats floor(Floats x) {
-  const Floats nearest = round(x);
-  return nearest > x ? nearest - 1.0F : nearest;
-}
-
 // exp(x) = 2^exponent * (1 + fraction), for |x| up to about 100.
 struct SplitExp {
   Ints exponent;
@@ -133,22 +123,10 @@ TENSORRILL_INLINE Floats log(Floats x) {
   return x > 0.0F ? (x < kInfinity ? result : x) : not_positive;
 }
 
-TENSORRILL_INLINE Floats log1p(Floats x) {
-  const Floats sum = x + 1.0F;
-  const Floats lost = x - (sum - 1.0F);
-  const Floats correction = abs(lost) > 0.0F ? lost / sum : Floats{};
-  return sum == 1.0F ? x : log(sum) + correction;
-}
-
 TENSORRILL_INLINE Floats tanh(Floats x) {
   const Floats bounded = min(broadcast(10.0F), abs(x));
   const Floats grown = bounded_expm1(bounded + bounded);
   return with_sign_of(x, grown / (grown + 2.0F));
-}
-
-TENSORRILL_INLINE Floats sigmoid(Floats x) {
-  const Floats decayed = exp(-abs(x));
-  return (x < 0.0F ? decayed : broadcast(1.0F)) / (decayed + 1.0F);
 }
 
 TENSORRILL_INLINE Floats erf(Floats x) {
@@ -176,8 +154,6 @@ TENSORRILL_INLINE Floats erfc(Floats x) {
   const Floats tail = exp(-head * head) * (scaled + scaled * growth);
   return x < 0.0F ? 2.0F - tail : tail;
 }
-
-TENSORRILL_INLINE Floats softplus(Floats x) { return max(Floats{}, x) + log1p(exp(-abs(x))); }
 
 TENSORRILL_INLINE Floats elu(Floats x) {
   return x < 0.0F ? bounded_expm1(max(broadcast(-20.0F), min(Floats{}, x))) : x;
