@@ -95,7 +95,7 @@ bool holds(DType dtype) {
 }
 
 Handler arithmetic(std::string_view op, DType dtype) {
-  if (op == "Add") return binary_for(kAdd, dtype);
+  if (op == "Add" || op == "AddV2") return binary_for(kAdd, dtype);
   if (op == "Sub") return binary_for(kSub, dtype);
   if (op == "Mul") return binary_for(kMul, dtype);
   if (op == "RealDiv" && is_floating(dtype)) return binary_for(kDiv, dtype);

@@ -70,15 +70,11 @@ class ScalarCompiler {
     return index;
   }
 
-  int emit(ScalarLoop::Handler handler, std::span<const int> in, simd::ElementLoop function = nullptr) {
+  int emit(ScalarLoop::Handler handler, const SmallVector<int, 4>& in, simd::ElementLoop function = nullptr) {
     ScalarLoop::Instruction instruction = {
         handler, new_register(), {true_, true_, true_, true_}, function, origin_};
     std::ranges::copy(in, instruction.in.begin());
     return result_.code_.emplace_back(instruction).out;
-  }
-
-  int emit(ScalarLoop::Handler handler, std::initializer_list<int> in) {
-    return emit(handler, std::span(in));
   }
 
   const Binary* made_by(std::string_view op, int value) const {
@@ -92,13 +88,19 @@ class ScalarCompiler {
                            : emit(scalar::leave_unless_less(less->dtype), {less->left, less->right});
   }
 
-  int add(DType dtype, int x, int y) {
-    if (made_by("Mul", x) == nullptr) std::swap(x, y);
-    const Binary* first = made_by("Mul", x);
-    const Binary* second = made_by("Mul", y);
-    if (first == nullptr) return emit(scalar::arithmetic("Add", dtype), {y, x});
-    if (second == nullptr) return emit(scalar::multiply_add(dtype), {first->left, first->right, y});
-    return emit(scalar::add_products(dtype), {first->left, first->right, second->left, second->right});
+  int binary(ScalarLoop::Handler handler, const Binary& op) {
+    const Binary* left = made_by("Mul", op.left);
+    const Binary* right = made_by("Mul", op.right);
+    if (op.op == "Add" || op.op == "AddV2") {
+      if (left && right) {
+        return emit(scalar::add_products(op.dtype), {left->left, left->right, right->left, right->right});
+      }
+      if (left) return emit(scalar::multiply_add(op.dtype), {left->left, left->right, op.right});
+      if (right) return emit(scalar::multiply_add(op.dtype), {right->left, right->right, op.left});
+    }
+    const int out = emit(handler, {op.left, op.right});
+    binaries_[out] = op;
+    return out;
   }
 
   int both(int a, int b) {
@@ -171,7 +173,7 @@ class ScalarCompiler {
   int compute(const PlanGraph& part, const PlanNode& node, std::span<const Value> inputs, int is_alive) {
     if (node.role == Role::kConstant) return constant(node.outputs[0].value);
     if (!node.is_static || inputs.empty()) throw NotScalar();
-    SmallVector<int, 3> operands;
+    SmallVector<int, 4> operands;
     for (const Value& input : inputs) operands.push_back(input.data);
     const DType dtype = part.info(node.inputs[0]).dtype;
     if (node.is("Identity") || node.is("LoopCond") || node.is("_Send") || node.is("_Recv"))
@@ -180,12 +182,8 @@ class ScalarCompiler {
       return emit(scalar::select(node.outputs[0].dtype), operands);
     if (node.is("Cast") && !node.attrs->get<bool>("Truncate"))
       return emit(scalar::cast(dtype, node.outputs[0].dtype), operands);
-    if (node.is("Add") || node.is("AddV2")) return add(dtype, operands[0], operands[1]);
-    if (const auto handler = scalar::arithmetic(node.op->name, dtype)) {
-      const int out = emit(handler, operands);
-      binaries_[out] = {node.op->name, dtype, operands[0], operands[1]};
-      return out;
-    }
+    if (const auto handler = scalar::arithmetic(node.op->name, dtype))
+      return binary(handler, {node.op->name, dtype, operands[0], operands[1]});
 
     const bool takes_parameter = node.attrs->find("alpha") != nullptr ||
                                  node.attrs->find("tolerance") != nullptr || node.op->name.ends_with("Shift");
