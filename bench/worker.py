@@ -31,9 +31,8 @@ def measure(name: str, seconds: float) -> tuple[float, list[float]] | None:
         if "OpKernel" in error.message:
             return None
         raise
-    return fastest_seconds(call, seconds), np.real(values[:: max(1, values.size // 1000)]).astype(
-        float
-    ).tolist()
+    sample = np.real(values[:: max(1, values.size // 1000)]).astype(float)
+    return fastest_seconds(call, seconds), sample.tolist()
 
 
 def main() -> None:
